@@ -1,0 +1,1 @@
+"""The default segmenter and the adapters for other frameworks. Each module loads only when chosen."""

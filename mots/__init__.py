@@ -1,0 +1,55 @@
+"""Multi-object tracking and segmentation: every object's mask, with a stable identity."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mots.config import Config
+    from mots.errors import MotsError
+    from mots.io.formats import read_tracks
+    from mots.masks import Mask
+    from mots.overlay import Overlay
+    from mots.pipeline import Pipeline, Stream
+    from mots.structures import Detections, Frame, FrameResult, TrackedObject
+    from mots.tracker import Tracker
+
+__all__ = [
+    "Config",
+    "Detections",
+    "Frame",
+    "FrameResult",
+    "Mask",
+    "MotsError",
+    "Overlay",
+    "Pipeline",
+    "Stream",
+    "TrackedObject",
+    "Tracker",
+    "read_tracks",
+]
+
+# Names load on first use, so that `mots --help` does not wait for NumPy and OpenCV.
+_MODULES = {
+    "Config": "config",
+    "Detections": "structures",
+    "Frame": "structures",
+    "FrameResult": "structures",
+    "Mask": "masks",
+    "MotsError": "errors",
+    "Overlay": "overlay",
+    "Pipeline": "pipeline",
+    "Stream": "pipeline",
+    "TrackedObject": "structures",
+    "Tracker": "tracker",
+    "read_tracks": "io.formats",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'mots' has no attribute '{name}'")
+    return getattr(import_module(f"mots.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from mots.cli import main
+
+main()

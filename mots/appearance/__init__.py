@@ -1,0 +1,1 @@
+"""What objects look like: features from a network, and the comparisons made on them."""

@@ -1,0 +1,58 @@
+"""What a person sees of a run: its progress, its summary and its errors."""
+
+import os
+import sys
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+if TYPE_CHECKING:
+    from mots.jobs import Summary
+
+
+def print_error(error: Exception, note: str = "") -> None:
+    if os.environ.get("MOTS_DEBUG"):
+        traceback.print_exception(error)
+    message = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    print(f"Error: {message}{note}", file=sys.stderr)
+
+
+@contextmanager
+def progress(name: str, total: int | None) -> Iterator[Callable[[], None]]:
+    """A bar on the terminal, if there is one. Yields the function that advances it by a frame."""
+    console = Console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+    )
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task(f"{name}: preparing the models (slow only the first time)", total=total)
+        yield lambda: bar.update(task, advance=1, description=name)
+
+
+def print_summary(
+    name: str, summary: "Summary", seconds: float, stage_seconds: dict[str, float], paths: Iterable[Path]
+) -> None:
+    classes = Counter(summary.class_of_track.values()).most_common()
+    found = f"{summary.mask_count} masks"
+    if classes:
+        found += f" in {len(summary.class_of_track)} tracks ({', '.join(f'{count} {kind}' for kind, count in classes)})"
+    print(f"{name}: {summary.frame_count} frames, {found}")
+    if summary.frame_count:
+        load_seconds = stage_seconds.pop("load", 0.0)
+        loading = f", after {load_seconds:.1f} s of loading models" if load_seconds >= 0.05 else ""
+        print(f"  speed  {summary.frame_count / (seconds - load_seconds):.1f} frames/s{loading}")
+        stages = (f"{stage} {1000 * spent / summary.frame_count:.1f}" for stage, spent in stage_seconds.items())
+        print(f"  ms per frame  {', '.join(stages)}")
+    for path in paths:
+        print(f"  wrote  {path}")

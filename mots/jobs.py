@@ -1,0 +1,145 @@
+"""What the commands do to one sequence: track it, save its detections, or draw its result, and write the files."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import TypeVar
+
+from mots.classes import COCO_CLASSES, select_classes
+from mots.errors import MotsError
+from mots.fusion import Fusion
+from mots.io.formats import Format, read_detections
+from mots.io.jsonl import DetectionsWriter
+from mots.io.outputs import staged
+from mots.io.sources import Source
+from mots.io.writer import SequenceInfo
+from mots.pipeline import Pipeline
+from mots.streaming import read_ahead
+from mots.structures import Detections, Frame, FrameResult
+from mots.timing import Stopwatch
+
+T = TypeVar("T")
+Results = Iterator[tuple[Frame, FrameResult]]
+
+
+@dataclass
+class Summary:
+    frame_count: int = 0
+    mask_count: int = 0
+    class_of_track: dict[int, str] = field(default_factory=dict)
+
+
+def track_source(pipeline: Pipeline, source: Source, limit: int | None = None) -> Results:
+    tracker = pipeline.tracker(source.fps)
+    return ((frame, tracker.step(found, frame)) for frame, found in pipeline.detect(islice(source, limit)))
+
+
+def track_saved(pipeline: Pipeline, path: Path, source: Source | None, fps: float, limit: int | None = None) -> Results:
+    """Tracks saved detections: with their source's images if it is given, or else by masks and motion alone."""
+    tracker = pipeline.tracker(fps)
+    classes = _saved_classes(pipeline.config.classes, path)
+    saved = read_detections(path, fps)
+    if source is None:
+        pairs = _with_gaps_filled(saved, fps)
+    else:
+        pairs = read_ahead(_paired(source, ((frame.index, found) for frame, found in saved), path, limit), depth=2)
+    for frame, found in islice(pairs, limit):
+        yield frame, tracker.step([(found or Detections()).of_classes(classes)], frame)
+
+
+def _saved_classes(wanted: list[str] | None, path: Path) -> frozenset[str] | None:
+    if not wanted:
+        return None
+    try:
+        return select_classes(wanted, COCO_CLASSES)
+    except MotsError:  # only then is the file worth a second reading
+        own = {name for _, found in read_detections(path) for name in found.class_names}
+        return select_classes(wanted, own.union(COCO_CLASSES))
+
+
+def _with_gaps_filled(
+    saved: Iterable[tuple[Frame, Detections]], fps: float
+) -> Iterator[tuple[Frame, Detections | None]]:
+    last = None
+    for frame, found in saved:
+        last = last or Frame(-1, frame.time_seconds - (frame.index + 1) / fps)
+        step_seconds = (frame.time_seconds - last.time_seconds) / (frame.index - last.index)
+        for skipped in range(1, frame.index - last.index):
+            yield Frame(last.index + skipped, round(last.time_seconds + skipped * step_seconds, 9)), None
+        yield frame, found
+        last = frame
+
+
+def _paired(
+    source: Source, stored: Iterator[tuple[int, T]], path: Path, limit: int | None
+) -> Iterator[tuple[Frame, T | None]]:
+    """Each frame of `source` with what `path` holds for it, if anything."""
+    upcoming, count = next(stored, None), 0
+    for frame in islice(source, limit):
+        count += 1
+        if upcoming and upcoming[0] == frame.index:
+            yield frame, upcoming[1]
+            upcoming = next(stored, None)
+        else:
+            yield frame, None
+    if upcoming and count != limit:
+        raise MotsError(f"{path} goes on past the {count} frames of {source.path}. Give the source it was made from.")
+
+
+def replay(source: Source, results: Iterable[FrameResult], path: Path, limit: int | None = None) -> Results:
+    """A stored result beside its source's frames, on the source's clock."""
+    stored = ((result.frame_index, result) for result in results)
+    for frame, result in read_ahead(_paired(source, stored, path, limit), depth=2):
+        size = (result and result.image_size) or frame.pixels.shape[:2]
+        yield frame, FrameResult(frame.index, frame.time_seconds, size, result.objects if result else ())
+
+
+def write_results(
+    results: Results,
+    sequence: SequenceInfo,
+    targets: Mapping[Path, Format],
+    stopwatch: Stopwatch,
+    on_frame: Callable[[], None] = lambda: None,
+) -> Summary:
+    """Writes every target. If this is interrupted, what was done stays behind as valid `.partial` files."""
+    summary = Summary()
+    # Nothing is created until there is a first result, so that a run that cannot start leaves nothing behind.
+    results = _started(results)
+    with ExitStack() as stack:
+        paths = [stack.enter_context(staged(path)) for path in targets]
+        writers = [
+            stack.enter_context(closing(form.open_writer(path, sequence)))
+            for path, form in zip(paths, targets.values(), strict=True)
+        ]
+        for frame, result in results:
+            with stopwatch.stage("write"):
+                for writer in writers:
+                    writer.write(result, frame)
+            summary.frame_count += 1
+            summary.mask_count += len(result)
+            summary.class_of_track.update((tracked.track_id, tracked.class_name) for tracked in result.objects)
+            on_frame()
+    return summary
+
+
+def save_detections(
+    pipeline: Pipeline, source: Source, path: Path, limit: int | None, on_frame: Callable[[], None] = lambda: None
+) -> Summary:
+    summary, fusion, stopwatch = Summary(), Fusion(pipeline.config.fusion), pipeline.runtime.stopwatch
+    detected = _started(pipeline.detect(islice(source, limit)))
+    with staged(path) as partial, closing(DetectionsWriter(partial)) as writer:
+        for frame, found in detected:
+            with stopwatch.stage("fuse"):
+                detections = fusion(found)
+            with stopwatch.stage("write"):
+                writer.write(detections, frame)
+            summary.frame_count += 1
+            summary.mask_count += len(detections)
+            on_frame()
+    return summary
+
+
+def _started(items: Iterator[T]) -> Iterator[T]:
+    return chain(list(islice(items, 1)), items)

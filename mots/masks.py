@@ -1,0 +1,152 @@
+"""Binary masks cropped to their boxes, and exact geometry on the crops."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+Size = tuple[int, int]
+"""Height and width in pixels."""
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Mask:
+    """One object's pixels. Build it with `from_dense` or `from_crop`, which keep the box tight."""
+
+    bitmap: np.ndarray
+    """Boolean, as large as the box. Masks share bitmaps, so never write to one."""
+    left: int
+    top: int
+    image_size: Size
+    area: int
+
+    @classmethod
+    def empty(cls, image_size: Size) -> Mask:
+        return cls(np.zeros((0, 0), bool), 0, 0, image_size, 0)
+
+    @classmethod
+    def from_dense(cls, bitmap: np.ndarray) -> Mask:
+        return cls.from_crop(bitmap, 0, 0, (bitmap.shape[0], bitmap.shape[1]))
+
+    @classmethod
+    def from_crop(cls, bitmap: np.ndarray, left: int, top: int, image_size: Size) -> Mask:
+        """The mask of a bitmap whose corner lies at (`left`, `top`). What falls outside the image is cut off."""
+        height, width = image_size
+        inside = bitmap[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
+        inside = np.ascontiguousarray(inside, bool)
+        x, y, w, h = cv2.boundingRect(inside.view(np.uint8)) if inside.size else (0, 0, 0, 0)
+        if w == 0:
+            return cls.empty(image_size)
+        tight = inside[y : y + h, x : x + w].copy()
+        return cls(tight, int(max(left, 0) + x), int(max(top, 0) + y), image_size, int(np.count_nonzero(tight)))
+
+    @property
+    def box_xyxy(self) -> tuple[int, int, int, int]:
+        """Left, top, right, bottom; right and bottom are exclusive."""
+        height, width = self.bitmap.shape
+        return self.left, self.top, self.left + width, self.top + height
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        """Indexes the mask's box in a full image."""
+        left, top, right, bottom = self.box_xyxy
+        return slice(top, bottom), slice(left, right)
+
+    def to_dense(self) -> np.ndarray:
+        return to_dense([self], self.image_size)[0]
+
+    def shifted(self, right_px: int, down_px: int) -> Mask:
+        return Mask.from_crop(self.bitmap, self.left + right_px, self.top + down_px, self.image_size)
+
+    def intersection(self, other: Mask, right_px: int = 0, down_px: int = 0) -> int:
+        """The number of pixels shared with `other`, after moving this mask by the given offset."""
+        mine, theirs = _common_window(self, other, right_px, down_px)
+        return int(np.count_nonzero(self.bitmap[mine] & other.bitmap[theirs]))
+
+    def without(self, others: Sequence[Mask]) -> Mask:
+        bitmap = self.bitmap.copy()
+        for other in others:
+            mine, theirs = _common_window(self, other, 0, 0)
+            bitmap[mine] &= ~other.bitmap[theirs]
+        return Mask.from_crop(bitmap, self.left, self.top, self.image_size)
+
+
+def _common_window(a: Mask, b: Mask, right_px: int, down_px: int) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
+    """Where the two boxes meet, as an index into each bitmap."""
+    x, y = b.left - a.left - right_px, b.top - a.top - down_px
+    (a_height, a_width), (b_height, b_width) = a.bitmap.shape, b.bitmap.shape
+    left, top = max(x, 0), max(y, 0)
+    right, bottom = max(min(a_width, x + b_width), left), max(min(a_height, y + b_height), top)
+    return (slice(top, bottom), slice(left, right)), (slice(top - y, bottom - y), slice(left - x, right - x))
+
+
+def to_dense(masks: Sequence[Mask], image_size: Size) -> np.ndarray:
+    dense = np.zeros((len(masks), *image_size), bool)
+    for plane, mask in zip(dense, masks, strict=True):
+        plane[mask.window] = mask.bitmap
+    return dense
+
+
+def boxes_of(masks: Sequence[Mask]) -> np.ndarray:
+    return np.array([mask.box_xyxy for mask in masks], np.float64).reshape(-1, 4)
+
+
+def areas_of(masks: Sequence[Mask]) -> np.ndarray:
+    return np.array([mask.area for mask in masks], np.int64)
+
+
+def box_intersections(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> np.ndarray:
+    width = np.minimum(a_xyxy[:, 2, None], b_xyxy[:, 2]) - np.maximum(a_xyxy[:, 0, None], b_xyxy[:, 0])
+    height = np.minimum(a_xyxy[:, 3, None], b_xyxy[:, 3]) - np.maximum(a_xyxy[:, 1, None], b_xyxy[:, 1])
+    return np.maximum(width, 0) * np.maximum(height, 0)
+
+
+def box_areas(boxes_xyxy: np.ndarray) -> np.ndarray:
+    return (boxes_xyxy[:, 2] - boxes_xyxy[:, 0]) * (boxes_xyxy[:, 3] - boxes_xyxy[:, 1])
+
+
+def box_iou(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> np.ndarray:
+    shared = box_intersections(a_xyxy, b_xyxy)
+    return shared / np.maximum(box_areas(a_xyxy)[:, None] + box_areas(b_xyxy) - shared, 1e-9)
+
+
+def _meeting_pairs(masks: Sequence[Mask]) -> list[list[int]]:
+    """Index pairs (later, earlier) whose boxes meet. All other pairs share no pixel and cost nothing."""
+    boxes = boxes_of(masks)
+    return [pair for pair in np.argwhere(box_intersections(boxes, boxes) > 0).tolist() if pair[0] > pair[1]]
+
+
+def intersections(a: Sequence[Mask], b: Sequence[Mask]) -> np.ndarray:
+    """Shared pixels of every pair, as a len(a) x len(b) matrix."""
+    shared = np.zeros((len(a), len(b)), np.int64)
+    if a is b:
+        for i, j in _meeting_pairs(a):
+            shared[i, j] = shared[j, i] = a[i].intersection(a[j])
+        np.fill_diagonal(shared, areas_of(a))
+    else:
+        for i, j in np.argwhere(box_intersections(boxes_of(a), boxes_of(b)) > 0).tolist():
+            shared[i, j] = a[i].intersection(b[j])
+    return shared
+
+
+def iou(a: Sequence[Mask], b: Sequence[Mask]) -> np.ndarray:
+    """Intersection over union of every pair."""
+    shared = intersections(a, b)
+    return shared / np.maximum(areas_of(a)[:, None] + areas_of(b) - shared, 1)
+
+
+def iom(a: Sequence[Mask], b: Sequence[Mask]) -> np.ndarray:
+    """Intersection over the smaller area of every pair: 1 for a fragment inside a whole, however small."""
+    return intersections(a, b) / np.maximum(np.minimum(areas_of(a)[:, None], areas_of(b)), 1)
+
+
+def make_disjoint(front_to_back: Sequence[Mask]) -> list[Mask]:
+    """Gives each shared pixel to the earliest mask that holds it. A fully covered mask comes back empty."""
+    in_front: dict[int, list[Mask]] = {}
+    for later, earlier in _meeting_pairs(front_to_back):
+        if front_to_back[later].intersection(front_to_back[earlier]):
+            in_front.setdefault(later, []).append(front_to_back[earlier])
+    return [mask.without(in_front[i]) if i in in_front else mask for i, mask in enumerate(front_to_back)]

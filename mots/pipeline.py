@@ -1,0 +1,85 @@
+"""The whole job: frames in, tracked masks out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mots.appearance.embedder import Embedder
+from mots.config import ConfigLike, load_config
+from mots.detection import DetectionStage, Detector
+from mots.errors import MotsError
+from mots.io.sources import open_source
+from mots.runtime import Runtime
+from mots.streaming import batches, read_ahead
+from mots.structures import Detections, Frame, FrameResult
+from mots.tracker import Tracker, check_fps
+
+
+class Pipeline:
+    """Holds the models, which load on first use. Any number of streams can share one pipeline.
+
+    Args:
+        detectors: callables, or names as `--detector` takes them. Several are fused. Default: the config's.
+        config: a preset's name, a YAML file, a mapping or a `Config`.
+        settings: top-level settings, such as `classes=["person"]` or `device="cpu"`.
+    """
+
+    def __init__(
+        self, detectors: Sequence[Detector | str | dict] | None = None, config: ConfigLike = None, **settings: Any
+    ) -> None:
+        if isinstance(detectors, str) or callable(detectors):
+            raise MotsError("Give the detectors as a list, even if there is only one: Pipeline(detectors=[...]).")
+        if detectors is not None:
+            settings["detectors"] = [getattr(d, "__name__", type(d).__name__) if callable(d) else d for d in detectors]
+        self.config = load_config(config, **settings)
+        self._given = [d if callable(d) else None for d in detectors or self.config.detectors]
+        self.runtime = Runtime(self.config.device, self.config.precision)
+        self._embedder = Embedder(self.config.appearance, self.runtime)
+
+    @classmethod
+    def from_config(cls, config: ConfigLike, assignments: Iterable[str] = (), **settings: Any) -> "Pipeline":
+        """A pipeline from a preset or a file, with changes as `--set` takes them: `["fusion.threshold=0.5"]`."""
+        return cls(settings.pop("detectors", None), load_config(config, assignments), **settings)
+
+    @cached_property
+    def detection(self) -> DetectionStage:
+        return DetectionStage(self.config, self.runtime, self._given)
+
+    def tracker(self, fps: float) -> Tracker:
+        return Tracker(fps, self.config, embedder=self._embedder)
+
+    def stream(self, fps: float = 30.0) -> "Stream":
+        """A new stream, with ids of its own, to feed from your own loop."""
+        return Stream(self.detection, self.tracker(fps))
+
+    def track(self, source: str | Path, fps: float | None = None, frames: int | None = None) -> Iterator[FrameResult]:
+        """Tracks a video or a folder of frames. `fps` is for a source that has no rate; `frames` stops it early."""
+        opened = open_source(source, None if fps is None else check_fps(fps))
+        tracker = self.tracker(opened.fps)
+        return (tracker.step(found, frame) for frame, found in self.detect(islice(opened, frames)))
+
+    def detect(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[Detections]]]:
+        """Each frame with every detector's objects, before fusion. It reads ahead, in batches."""
+        size = self.config.batch_frames or self.runtime.batch_frames
+        with closing(read_ahead(batches(frames, size), depth=2)) as ready:
+            while True:
+                with self.runtime.stopwatch.stage("read"):
+                    batch = next(ready, None)
+                if batch is None:
+                    return
+                yield from zip(batch, self.detection([frame.pixels for frame in batch]), strict=True)
+
+
+class Stream:
+    def __init__(self, detection: DetectionStage, tracker: Tracker) -> None:
+        self._detection, self._tracker = detection, tracker
+
+    def update(self, image: np.ndarray, time_seconds: float | None = None) -> FrameResult:
+        """Tracks the next RGB frame. Give `time_seconds` when frames do not arrive at a steady rate."""
+        frame = self._tracker.next_frame(image, time_seconds)
+        return self._tracker.step(self._detection([frame.pixels])[0], frame)

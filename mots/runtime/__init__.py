@@ -1,0 +1,83 @@
+"""Runs networks on the chosen device. A network is written once, as a torch module.
+
+On a GPU that module runs in torch. On a CPU it is converted once to OpenVINO and cached, after which a run
+imports neither torch nor transformers.
+"""
+
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from mots.errors import MotsError
+from mots.runtime.blueprint import Blueprint
+from mots.timing import Stopwatch
+
+DeviceArray = Any
+"""A NumPy array on the CPU, a torch tensor on a GPU. Slicing and indexing with NumPy arrays work on both."""
+
+Network = Callable[..., tuple[DeviceArray, ...]]
+_GPU_BATCH_FRAMES = 8
+
+
+class Backend(Protocol):
+    def load(self, blueprint: Blueprint) -> Network: ...
+
+
+def to_numpy(array: DeviceArray) -> np.ndarray:
+    return array if isinstance(array, np.ndarray) else array.float().cpu().numpy()
+
+
+class Runtime:
+    """A device and a precision. Nothing is imported or loaded until a network is first called."""
+
+    def __init__(self, device: str = "auto", precision: str = "auto") -> None:
+        self.precision = precision
+        self.stopwatch = Stopwatch()
+        self._wanted_device = device
+
+    @cached_property
+    def device(self) -> str:
+        wanted = self._wanted_device
+        # Asking torch costs seconds of start-up, so it is asked only where a GPU driver may exist.
+        if wanted == "cpu" or (wanted == "auto" and sys.platform == "linux" and not _has_gpu_driver()):
+            return "cpu"
+        import torch
+
+        present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+        if wanted != "auto" and not present[wanted]:
+            raise MotsError(f"The device '{wanted}' is not available to torch on this machine. Use --device auto.")
+        return wanted if wanted != "auto" else next(name for name, found in present.items() if found)
+
+    @property
+    def batch_frames(self) -> int:
+        return 1 if self.device == "cpu" else _GPU_BATCH_FRAMES
+
+    @cached_property
+    def backend(self) -> Backend:
+        if self.device == "cpu":
+            from mots.runtime.openvino_backend import OpenVinoBackend
+
+            return OpenVinoBackend(self.precision, self.stopwatch)
+        from mots.runtime.torch_backend import TorchBackend
+
+        return TorchBackend(self.device, self.precision)
+
+    def network(self, blueprint: Blueprint) -> Network:
+        loaded: list[Network] = []
+
+        def run(*inputs: DeviceArray) -> tuple[DeviceArray, ...]:
+            if not loaded:
+                with self.stopwatch.stage("load"):
+                    loaded.append(self.backend.load(blueprint))
+            return loaded[0](*inputs)
+
+        return run
+
+
+def _has_gpu_driver() -> bool:
+    """Whether the device file of NVIDIA's driver, of AMD's or of a GPU under WSL exists."""
+    return any(Path("/dev", name).exists() for name in ("nvidiactl", "nvmap", "kfd", "dxg"))

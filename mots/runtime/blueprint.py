@@ -1,0 +1,40 @@
+"""How to build a network, in a form that can be named and cached without building it."""
+
+import hashlib
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    builder: str
+    """`module:name` of a torch module class, built as `name(weights, *arguments)`. Its `example_inputs()` returns
+    NumPy arrays to trace it with, and its `forward` returns a tuple. The first axis of each is the batch."""
+    weights: Path
+    """The model's folder."""
+    arguments: tuple[Any, ...] = ()
+    per_frame: bool = False
+    """Its inputs are whole frames: one shape lasts a whole video, so it pays to compile for that shape."""
+
+    def build(self) -> Any:
+        module, _, name = self.builder.partition(":")
+        return getattr(import_module(module), name)(self.weights, *self.arguments).eval().requires_grad_(False)
+
+    def fingerprint(self) -> str:
+        """Changes whenever the built network could: with its code, its weights or the libraries under it."""
+        spec = find_spec(self.builder.partition(":")[0])
+        assert spec and spec.origin
+        stats = [(path.name, path.stat()) for path in sorted(self.weights.iterdir()) if path.is_file()]
+        facts = (
+            self.builder,
+            self.arguments,
+            str(self.weights.resolve()),
+            [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats],
+            [version(package) for package in ("transformers", "timm", "openvino")],
+        )
+        code = Path(spec.origin).read_bytes() + Path(__file__).with_name("layers.py").read_bytes()
+        return hashlib.sha256(repr(facts).encode() + code).hexdigest()[:20]

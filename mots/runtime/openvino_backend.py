@@ -1,0 +1,83 @@
+"""Networks on a CPU: converted once, cached on disk, and run by OpenVINO in the processor's fastest precision."""
+
+import os
+import sys
+import tempfile
+import threading
+import warnings
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from mots.runtime import Network
+from mots.runtime.blueprint import Blueprint
+from mots.timing import Stopwatch
+
+# Importing OpenVINO sends usage statistics unless this module is missing, in which case it uses a silent stub.
+sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+
+import openvino as ov  # noqa: E402
+
+_SHAPES_KEPT = 2
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("MOTS_CACHE") or user_cache_path("mots"))
+
+
+class OpenVinoBackend:
+    def __init__(self, precision: str, stopwatch: Stopwatch) -> None:
+        self._core = ov.Core()
+        self._stopwatch = stopwatch
+        # Pinned threads would fight the decoder's, and any second process's, for the same cores.
+        self._options: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+        if precision == "fp32":
+            self._options["INFERENCE_PRECISION_HINT"] = "f32"
+
+    def load(self, blueprint: Blueprint) -> Network:
+        folder = cache_folder() / f"{blueprint.builder.partition(':')[2]}-{blueprint.fingerprint()}"
+        if not folder.exists():
+            _convert(blueprint, folder)
+        lock = threading.Lock()
+
+        @lru_cache(_SHAPES_KEPT)
+        def compiled(shapes: tuple[tuple[int, ...], ...] | None) -> Any:
+            with self._stopwatch.stage("load"):
+                model = self._core.read_model(folder / "model.xml")
+                if shapes:
+                    model.reshape({index: list(shape) for index, shape in enumerate(shapes)})
+                return self._core.compile_model(model, "CPU", self._options).create_infer_request()
+
+        def infer(inputs: list[np.ndarray]) -> tuple[np.ndarray, ...]:
+            request = compiled(tuple(array.shape for array in inputs) if blueprint.per_frame else None)
+            return request.infer(inputs, share_inputs=True).to_tuple()
+
+        def run(*inputs: np.ndarray) -> tuple[np.ndarray, ...]:
+            with lock:
+                if not blueprint.per_frame or len(inputs[0]) == 1:
+                    return infer(list(inputs))
+                # A batch of frames is no faster on a CPU, and singly a frame's result cannot depend on its batch.
+                singles = [infer([array[i : i + 1] for array in inputs]) for i in range(len(inputs[0]))]
+                return tuple(map(np.concatenate, zip(*singles, strict=True)))
+
+        return run
+
+
+def _convert(blueprint: Blueprint, folder: Path) -> None:
+    import torch
+
+    module = blueprint.build()
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
+        model = ov.convert_model(module, example_input=tuple(map(torch.from_numpy, module.example_inputs())))
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        ov.save_model(model, Path(scratch, "network", "model.xml"), compress_to_fp16=False)
+        try:
+            Path(scratch, "network").rename(folder)
+        except OSError:
+            if not folder.exists():  # else another process got there first, with the same network
+                raise
