@@ -14,11 +14,11 @@ from mots.errors import MotsError
 from mots.limits import check_frame_size
 from mots.masks import Mask, Size
 
-_MAX_CHARACTERS_PER_RUN = 7  # five bits each: enough for any frame within the size limit
+MAX_CHARACTERS_PER_RUN = 7  # five bits each: enough for any frame within the size limit
 
 
 def encode(mask: Mask) -> str:
-    height, width = mask.image_size
+    height = mask.image_size[0]
     crop_height, crop_width = mask.bitmap.shape
     columns = np.zeros((crop_width, crop_height + 2), bool)
     columns[:, 1:-1] = mask.bitmap.T
@@ -28,6 +28,12 @@ def encode(mask: Mask) -> str:
     seams = np.flatnonzero(edges[1:] == edges[:-1])
     if len(seams):
         edges = np.delete(edges, np.concatenate([seams, seams + 1]))
+    return encode_edges(edges, mask.image_size)
+
+
+def encode_edges(edges: np.ndarray, image_size: Size) -> str:
+    """The string of a mask whose runs start and end, in turn, at these positions down the columns."""
+    height, width = image_size
     runs = np.diff(edges, prepend=0, append=height * width).tolist()
     if runs[-1] == 0:
         runs.pop()
@@ -42,7 +48,7 @@ def parse(counts: str | bytes, image_size: Size) -> np.ndarray:
     ends = np.flatnonzero(codes < 32)
     starts = np.concatenate([[0], ends[:-1] + 1])
     lengths = ends - starts + 1
-    if lengths.max() > _MAX_CHARACTERS_PER_RUN:
+    if lengths.max() > MAX_CHARACTERS_PER_RUN:
         raise MotsError("The mask is not a COCO run-length string: a run is longer than any image.")
     places = np.arange(len(codes)) - np.repeat(starts, lengths)
     runs = np.add.reduceat((codes & 31).astype(np.int64) << (5 * places), starts)

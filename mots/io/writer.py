@@ -1,5 +1,6 @@
 """What every result writer has in common."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +12,10 @@ from mots.structures import Frame, FrameResult
 class SequenceInfo:
     name: str
     fps: float
+    video_id: int = 1
+    """The sequence's number in a YouTube-VIS annotation file."""
+    categories: Mapping[int, str] | None = None
+    """That file's classes by id. Default: those of the 2019 edition."""
 
 
 class Writer(Protocol):

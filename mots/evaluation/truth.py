@@ -1,0 +1,44 @@
+"""Completes ground truth with what its surroundings say: the frame base and the length of the video."""
+
+import configparser
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from mots.errors import MotsError
+from mots.evaluation.benchmarks import BENCHMARKS, Benchmark, get_benchmark
+from mots.evaluation.scoring import Truth
+from mots.io.formats import existing, load
+from mots.io.mots_text import KITTI_SIZES
+from mots.io.tracks import Tracks
+
+
+def load_truth(path: str | Path, benchmark: str | None = None) -> Truth:
+    """One sequence's MOTS masks or MOTChallenge boxes. `benchmark` fixes the frame base where the file does not."""
+    path = existing(path)
+    if (path / "gt" / "gt.txt").is_file():
+        path = path / "gt" / "gt.txt"
+    return Truth(in_context(load(path, is_truth=True), path, get_benchmark(benchmark) if benchmark else None))
+
+
+def in_context(tracks: Tracks, path: Path, benchmark: Benchmark | None) -> Tracks:
+    if not tracks.complete().rows:
+        raise MotsError(f"{tracks.origin} holds no objects, so it is no ground truth. TRUTH comes before RESULT.")
+    if not tracks.numbers_frames_freely or tracks.frame_count:
+        return tracks
+    folder = path.absolute().parent
+    declared = _declared_length(folder.parent / "seqinfo.ini") if folder.name == "gt" else None
+    if benchmark:
+        tracks = tracks.numbered_from(benchmark.first_frame)
+    elif tracks.image_size in KITTI_SIZES:
+        benchmark = BENCHMARKS["kitti-mots"]
+    official = benchmark.training_length(path.stem) if benchmark else None
+    return replace(tracks, frame_count=declared or (official if official and official >= tracks.length else None))
+
+
+def _declared_length(seqinfo: Path) -> int | None:
+    parser = configparser.ConfigParser()
+    with suppress(configparser.Error, ValueError):
+        parser.read(seqinfo, encoding="utf-8-sig")
+        return parser.getint("Sequence", "seqLength")
+    return None
