@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mots.cli import inspect, track
+from mots.cli import benchmark, convert, inspect, track
 from mots.errors import MotsError
 
 app = typer.Typer(
@@ -19,6 +19,10 @@ app = typer.Typer(
 app.command()(track.run)
 app.command()(track.detect)
 app.command()(track.render)
+app.command("eval")(benchmark.evaluate)
+app.command()(benchmark.submit)
+app.command()(benchmark.check)
+app.command()(convert.convert)
 app.command()(inspect.config)
 
 

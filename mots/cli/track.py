@@ -19,11 +19,12 @@ if TYPE_CHECKING:
     from mots.timing import Stopwatch
 
 _SOURCES_HELP = "Videos, folders of frames, folders of videos, or globs."
+_FORMATS_HELP = "What to write: jsonl and video unless told; also mots, kitti-mots, mots-png, davis, mot, youtube-vis."
 _RESULTS = Path("results")
 
 
 @dataclass(frozen=True)
-class _Job:
+class Job:
     name: str
     frame_count: int | None
     targets: Collection[Path]
@@ -40,7 +41,7 @@ def run(
     classes: options.Classes = None,
     format_names: Annotated[
         list[str] | None,
-        Option("--format", metavar="F,...", help="What to write: jsonl and video unless told; also mots, kitti-mots."),
+        Option("--format", metavar="F,...", help=_FORMATS_HELP),
     ] = None,
     limit: options.FrameLimit = None,
     fps: options.Fps = None,
@@ -69,7 +70,7 @@ def run(
     config = load_config(base, assignments or (), detectors=detectors, classes=classes, device=device)
     pipeline = Pipeline(config=config, classes=_classes_for(formats, config.classes))
 
-    def job(name: str, source: "Source | None") -> _Job:
+    def job(name: str, source: "Source | None") -> Job:
         sequence = SequenceInfo(name, source.fps if source else fps or fallback_fps)
         if saved:
             results = jobs.track_saved(pipeline, saved, source, sequence.fps, limit)
@@ -78,11 +79,11 @@ def run(
             results = jobs.track_source(pipeline, source, limit)
         targets = {output / f"{name}{form.suffix}": form for form in formats.values()}
         work = partial(jobs.write_results, results, sequence, targets, pipeline.runtime.stopwatch)
-        return _Job(name, _length(source, limit), targets, work)
+        return Job(name, _length(source, limit), targets, work)
 
     planned = [job(saved.stem, None)] if saved and not patterns else [job(source.name, source) for source in sources]
     inputs = [source.path for source in sources] + ([saved] if saved else [])
-    _execute(planned, inputs, overwrite, pipeline.runtime.stopwatch, failures)
+    execute(planned, inputs, overwrite, pipeline.runtime.stopwatch, failures)
 
 
 def detect(
@@ -111,8 +112,8 @@ def detect(
     for source in sources:
         path = output / f"{source.name}.jsonl"
         work = partial(jobs.save_detections, pipeline, source, path, limit)
-        planned.append(_Job(source.name, _length(source, limit), [path], work))
-    _execute(planned, [source.path for source in sources], overwrite, pipeline.runtime.stopwatch, failures)
+        planned.append(Job(source.name, _length(source, limit), [path], work))
+    execute(planned, [source.path for source in sources], overwrite, pipeline.runtime.stopwatch, failures)
 
 
 def render(
@@ -140,7 +141,7 @@ def render(
     results = jobs.replay(source, read_tracks(result, format_name, source.fps), result, limit)
     sequence, targets = SequenceInfo(source.name, source.fps), {output: get_format("video")}
     work = partial(jobs.write_results, results, sequence, targets, stopwatch)
-    _execute([_Job(source.name, _length(source, limit), targets, work)], [source.path, result], overwrite, stopwatch)
+    execute([Job(source.name, _length(source, limit), targets, work)], [source.path, result], overwrite, stopwatch)
 
 
 def _chosen_formats(names: list[str] | None, has_source: bool) -> dict[str, "Format"]:
@@ -191,8 +192,8 @@ def _length(source: "Source | None", limit: int | None) -> int | None:
     return min(filter(None, (source.frame_count if source else None, limit)), default=None)
 
 
-def _execute(
-    planned: Sequence[_Job],
+def execute(
+    planned: Sequence[Job],
     inputs: list[Path],
     overwrite: bool,
     stopwatch: "Stopwatch",

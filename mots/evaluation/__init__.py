@@ -11,11 +11,14 @@ Load a sequence's ground truth once, and score any number of results against it:
 
 `pool` gives `{class: {metric: value}}` under the benchmark's class names ("car", "pedestrian"), with rates in percent:
 HOTA, DetA, AssA, LocA, sMOTSA, MOTSA, MOTSP, IDF1, IDSW, TP, FP, FN, MT, ML, Frag. Against box ground truth, masks are
-scored by their tight boxes, the truth is clipped to the image, and MOTA and MOTP take the place of the three mask rates.
+scored by their tight boxes, the truth is clipped to the image, and MOTA and MOTP replace the three mask rates.
 `scores.events("pedestrian")` lists each switch, miss and false positive.
+
+`evaluate(truth, result).to_dict()` scores files or folders of any benchmark, and is what `mots eval --json` prints.
 """
 
+from mots.evaluation.report import Report, evaluate
 from mots.evaluation.scoring import Scores, Truth, pool
 from mots.evaluation.truth import load_truth
 
-__all__ = ["Scores", "Truth", "load_truth", "pool"]
+__all__ = ["Report", "Scores", "Truth", "evaluate", "load_truth", "pool"]

@@ -9,6 +9,7 @@ from mots.masks import Size
 
 Split = Mapping[str, int | None]
 """Sequence names with their frame counts. Empty where only the download lists the sequences."""
+_SPLIT_ALIASES = {"valid": "val", "validation": "val", "training": "train", "testing": "test"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,12 @@ class Benchmark:
         if self.format == "mots":
             return frozenset({(480, 640) if sequence[-2:] in ("05", "06") else (1080, 1920)})
         return KITTI_SIZES if self.format == "kitti-mots" else frozenset()
+
+    def split_named(self, name: str) -> str:
+        split = _SPLIT_ALIASES.get(name.lower(), name.lower())
+        if split not in self.splits:
+            raise unknown(f"{self.name} split", name, self.splits)
+        return split
 
     def training_length(self, sequence: str) -> int | None:
         return {**self.splits["train"], **self.splits.get("val", {})}.get(sequence)

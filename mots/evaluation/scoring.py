@@ -45,19 +45,17 @@ def pool(sequences: Iterable[Scores]) -> dict[str, Metrics]:
 class Truth:
     """One sequence's ground truth for HOTA, CLEAR and IDF1, prepared once for any number of results."""
 
-    def __init__(self, tracks: Tracks, classes: Iterable[str] | None = None) -> None:
+    def __init__(self, tracks: Tracks) -> None:
         self.tracks = tracks
         self._table = Table(tracks).checked()
         refuse(self._table.range_faults(tracks.first_frame, tracks.frame_count))
-        self.classes = list(classes or scored_classes(tracks))
+        self.classes = _scored_classes(tracks)
 
     def score(self, results: Iterable[FrameResult] | Tracks, first_frame: int | None = None) -> Scores:
         """`first_frame` settles what number a stored result gives the video's first frame."""
-        tracks = results if isinstance(results, Tracks) else Tracks.from_results(results, "The result")
-        if tracks.boxes_only and not self.tracks.boxes_only:
-            raise MotsError(
-                f"{tracks.origin} holds boxes, but {self.tracks.origin} has masks. Give a result with masks."
-            )
+        tracks = results
+        if not isinstance(tracks, Tracks):
+            tracks = Tracks.from_results(tracks, "The result", self.tracks.boxes_only)
         sizes = [self.tracks.image_size] if self.tracks.image_size else []
         result = Table(tracks).checked(sizes, disjoint=not self.tracks.boxes_only)
         notes: list[str] = []
@@ -111,7 +109,7 @@ class Truth:
             yield f"{origin} covers {count} of the {annotated} annotated frames. The rest count as missed."
 
 
-def scored_classes(truth: Tracks) -> list[str]:
+def _scored_classes(truth: Tracks) -> list[str]:
     present = sorted({row.class_name for row in truth.rows} - {IGNORE})
     if truth.format == "jsonl":
         return present

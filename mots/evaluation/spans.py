@@ -34,7 +34,8 @@ class Spans:
     @classmethod
     def of(cls, rows: Sequence[Row]) -> "Spans":
         if not rows:
-            return cls(*np.zeros((3, 0), np.int64), np.zeros(0, bool))
+            nothing = np.zeros(0, np.int64)
+            return cls(nothing, nothing, nothing, np.zeros(0, bool))
         strings = [row.counts.encode(errors="backslashreplace") or b" " for row in rows]
         pixels = np.array([_pixel_count(*row.image_size) for row in rows])
         origins = np.array([row.frame for row in rows]) * MAX_FRAME_PIXELS

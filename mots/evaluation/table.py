@@ -10,7 +10,7 @@ from mots.errors import MotsError
 from mots.evaluation.spans import Spans
 from mots.io.tracks import IGNORE, Tracks
 from mots.limits import MAX_OBJECTS_PER_FRAME
-from mots.masks import Size, boxes_of
+from mots.masks import Size
 
 
 class Table:
@@ -29,9 +29,8 @@ class Table:
 
     @cached_property
     def boxes_xyxy(self) -> np.ndarray:
-        if self.tracks.boxes_only:
-            return np.array([row.box_xyxy for row in self.rows], np.float64).reshape(-1, 4)
-        return np.concatenate([boxes_of([]), *(boxes_of([self.tracks.mask(row)]) for row in self.rows)])
+        boxes = [row.box_xyxy or self.tracks.mask(row).box_xyxy for row in self.rows]
+        return np.array(boxes, np.float64).reshape(-1, 4)
 
     def faults(self, sizes: Collection[Size] = (), disjoint: bool = True) -> Iterator[str]:
         """What stops any evaluator. `sizes` are those the image may have; without them, the masks must agree."""
@@ -65,11 +64,11 @@ class Table:
         for number in numbers[counts > MAX_OBJECTS_PER_FRAME]:
             yield f"{self.tracks.origin}, frame {number}: over the limit of {MAX_OBJECTS_PER_FRAME} objects in a frame."
         for index in np.flatnonzero(self.ids < 0):
-            yield f"{self.tracks.place(self.rows[index])}: ids must not be negative. If these are detections, track them."
+            yield f"{self.tracks.place(self.rows[index])}: a negative id. If these are detections, track them first."
         order = np.lexsort((self.ids, self.frames))
         order = order[~self.is_class(IGNORE)[order]]
         for index in order[1:][(np.diff(self.frames[order]) == 0) & (np.diff(self.ids[order]) == 0)]:
-            yield f"{self.tracks.place(self.rows[index])}: duplicate id. An id may appear once in a frame, over all classes."
+            yield f"{self.tracks.place(self.rows[index])}: duplicate id. Each may appear once a frame, in any class."
 
     def range_faults(self, first_frame: int, frame_count: int | None) -> Iterator[str]:
         end = np.inf if frame_count is None else first_frame + frame_count

@@ -41,7 +41,7 @@ def _track_row(fields: list[str]) -> Row:
     if class_id not in CLASS_NAMES:
         hint = " COCO's 0 for a person must be written as 2, and its 2 for a car as 1." * (class_id == 0)
         raise MotsError(
-            f"In frame {frame}, id {track_id} has the wrong class {class_id}: MOTS has 1 (car) and 2 (pedestrian).{hint}"
+            f"In frame {frame}, id {track_id} has the wrong class {class_id}: 1 is car, 2 pedestrian.{hint}"
         )
     size = (whole(fields[3], "height"), whole(fields[4], "width"))
     return Row(frame, track_id, CLASS_NAMES[class_id], 1.0, size, fields[5])

@@ -24,6 +24,8 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path], overwrite: bo
         for path in filter(Path.exists, (target, partial_path(target))):
             if any(path.samefile(holder) for kept in protected for holder in (kept, *kept.parents) if holder.exists()):
                 raise MotsError(f"Writing {path} would destroy an input. Choose another place with -o.")
+            if path.is_dir() and any(inner.suffix != ".png" for inner in path.glob("[!.]*")):
+                raise MotsError(f"{path} is a folder that holds more than a result. Choose another place with -o.")
             if not overwrite:
                 raise MotsError(f"{path} already exists. Choose another place with -o, or pass --overwrite.")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import attrgetter
@@ -20,7 +20,7 @@ MAX_PROBLEMS = 1000
 
 
 class Row(NamedTuple):
-    """One object in one frame: a mask (`image_size` and `counts`) or a box."""
+    """One object in one frame: a mask (`image_size` and `counts`), a box, or both."""
 
     frame: int
     """As the file numbers it."""
@@ -30,6 +30,7 @@ class Row(NamedTuple):
     image_size: Size = (0, 0)
     counts: str = ""
     box_xyxy: tuple[float, float, float, float] | None = None
+    propagated: bool = False
 
 
 @dataclass
@@ -45,6 +46,8 @@ class Tracks:
     image_size: Size | None = None
     frame_names: Sequence[str] = ()
     crowd_ids: frozenset[int] = frozenset()
+    times_seconds: Mapping[int, float] = field(default_factory=dict)
+    """By frame index, for a format that has a clock."""
     problems: list[str] = field(default_factory=list)
     """What could not be read and is missing from `rows`, one message each."""
 
@@ -54,19 +57,22 @@ class Tracks:
             self.image_size = self.rows[0].image_size
 
     @classmethod
-    def from_results(cls, results: Iterable[FrameResult], origin: str) -> Tracks:
-        rows, frame_count, size = [], 0, None
+    def from_results(cls, results: Iterable[FrameResult], origin: str, boxes_only: bool = False) -> Tracks:
+        """`boxes_only` spares the compression of masks whose boxes are all that is wanted."""
+        rows, times, size = [], {}, None
         for result in results:
-            frame_count, size = max(frame_count, result.frame_index + 1), size or result.image_size
-            rows += [
-                Row(result.frame_index, o.track_id, o.class_name, o.score, o.mask.image_size, rle.encode(o.mask))
-                for o in result.objects
-            ]
-        return cls(origin, "jsonl", rows, frame_count=frame_count, image_size=size)
+            times[result.frame_index], size = result.time_seconds, size or result.image_size
+            for o in result.objects:
+                size, shape = size or o.mask.image_size, ("" if boxes_only else rle.encode(o.mask), o.mask.box_xyxy)
+                rows.append(
+                    Row(result.frame_index, o.track_id, o.class_name, o.score, o.mask.image_size, *shape, o.propagated)
+                )
+        format = "boxes" if boxes_only else "jsonl"
+        return cls(origin, format, rows, 0, max(times, default=-1) + 1, size, times_seconds=times)
 
     @property
     def boxes_only(self) -> bool:
-        return self.format == "mot"
+        return self.format in ("mot", "boxes")
 
     @property
     def numbers_frames_freely(self) -> bool:
@@ -98,6 +104,9 @@ class Tracks:
         except MotsError as error:
             raise MotsError(f"{self.place(row)}: {error}") from None
 
+    def time_seconds(self, index: int, fps: float) -> float:
+        return self.times_seconds.get(index, index / fps)
+
     def results(self, fps: float) -> Iterator[FrameResult]:
         """The frames that hold anything, indexed from 0."""
         if self.boxes_only:
@@ -110,5 +119,5 @@ class Tracks:
                     f"{self.origin} has a frame {number}, but was read as numbered from {self.first_frame}. "
                     "Name its format as kitti-mots, which is numbered from 0."
                 )
-            objects = [TrackedObject(row.track_id, row.class_name, row.score, self.mask(row)) for row in rows]
-            yield FrameResult(index, index / fps, rows[0].image_size, objects)
+            objects = [TrackedObject(r.track_id, r.class_name, r.score, self.mask(r), r.propagated) for r in rows]
+            yield FrameResult(index, self.time_seconds(index, fps), rows[0].image_size, objects)

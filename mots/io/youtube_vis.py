@@ -166,7 +166,7 @@ class Document:
                 problems.append(str(error))
         names = [PurePosixPath(name).stem for name in video.file_names] if video else []
         crowds = frozenset(number for number, entry in entries if entry.get("iscrowd"))
-        return Tracks(origin, "youtube-vis", rows, 0, frame_count, size, names, crowds, problems)
+        return Tracks(origin, "youtube-vis", rows, 0, frame_count, size, names, crowds, problems=problems)
 
     def _rows(self, number: int, entry: dict[str, Any], frame_count: int, size: Size | None) -> list[Row]:
         categories, masks = self.catalog.categories if self.catalog else CATEGORIES_2019, entry["segmentations"]
