@@ -14,7 +14,7 @@ from mots.errors import MotsError
 from mots.limits import check_frame_size
 from mots.masks import Mask, Size
 
-MAX_CHARACTERS_PER_RUN = 7  # five bits each: enough for any frame within the size limit
+MAX_CHARACTERS_PER_RUN = 6  # five bits each: enough for any frame within the size limit
 
 
 def encode(mask: Mask) -> str:
@@ -73,6 +73,12 @@ def decode(counts: str | bytes, image_size: Size) -> Mask:
 
 def to_coco(mask: Mask) -> dict[str, Any]:
     return {"size": list(mask.image_size), "counts": encode(mask)}
+
+
+def for_pycocotools(counts: str, image_size: Size) -> dict[str, Any]:
+    """A stored string that its C code can be trusted with: checked, and without the empty runs that derail it."""
+    runs = parse(counts, image_size)
+    return {"size": list(image_size), "counts": counts} if runs[1:].all() else to_coco(_from_runs(runs, image_size))
 
 
 def from_coco(rle: Mapping[str, Any]) -> Mask:

@@ -1,6 +1,9 @@
 """`mots eval`, `mots submit` and `mots check`."""
 
+import gc
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -41,15 +44,27 @@ def evaluate(
     ] = False,
 ) -> None:
     """Score results by the benchmark's own rules."""
-    from mots.evaluation import evaluate
+    # Scoring makes many small objects and no cycles, so collecting would only rescan SciPy's modules, over and over.
+    with _collector_paused():
+        from mots.evaluation import evaluate
 
-    report = evaluate(truth, result, benchmark, first_frame, semi_supervised)
-    classes = report.to_dict(per_sequence, events)
+        report = evaluate(truth, result, benchmark, first_frame, semi_supervised)
+        classes = report.to_dict(per_sequence, events)
     print_notes(report.notes)
     if as_json:
         print(json.dumps(classes, indent=2))
     else:
         print_scores(classes, list(report.sequences))
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def check(

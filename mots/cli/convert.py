@@ -1,5 +1,6 @@
 """`mots convert`."""
 
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -74,13 +75,16 @@ def convert(
             rate = check_fps(fps) if fps is not None else get_format(tracks.format).fps or DEFAULT_FPS
             sequence = SequenceInfo(name, rate, number, catalog.categories if catalog else None)
             tracks = _chosen(tracks, format, sequence, classes, label)
-            with staged(Path(parts, f"{name}.json") if joined else targets[name]) as partial:
-                print_notes(write_tracks(tracks, partial, format, sequence))
+            # Written elsewhere first: half a conversion is of no use, and would stand in the way of the next try.
+            print_notes(write_tracks(tracks, Path(parts, name), format, sequence))
+            if not joined:
+                with staged(targets[name]) as partial:
+                    shutil.move(Path(parts, name), partial)
             read_as = f"{tracks.format}, frames from {tracks.first_frame}"
             print(f"{name}: {len(tracks.rows)} objects in {tracks.length} frames ({read_as}) -> {targets[name]}")
         if joined:
             with staged(output) as partial:
-                youtube_vis.join([Path(parts, f"{name}.json") for name in found.sequences], partial)
+                youtube_vis.join([Path(parts, name) for name in found.sequences], partial)
 
 
 def _chosen(

@@ -52,7 +52,7 @@ def _frames(tracks: Tracks, count: int) -> tuple[list[FrameMasks], dict[int, Mas
         if row.class_name == IGNORE:
             voids[row.frame - tracks.first_frame] = tracks.mask(row)
         else:
-            frames[row.frame - tracks.first_frame][row.track_id] = {"size": list(row.image_size), "counts": row.counts}
+            frames[row.frame - tracks.first_frame][row.track_id] = rle.for_pycocotools(row.counts, row.image_size)
     return frames, voids
 
 

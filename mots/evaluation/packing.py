@@ -25,7 +25,8 @@ def packed(comparisons: Iterable[Comparison]) -> Iterator[Comparison]:
             yield _pack(group)
             group = []
         group.append(comparison)
-    yield _pack(group)
+    if group:
+        yield _pack(group)
 
 
 def _has_ties(ious: np.ndarray) -> bool:

@@ -60,8 +60,8 @@ class Report:
 
     def to_dict(self, per_sequence: bool = False, events: bool = False) -> dict[str, dict[str, Any]]:
         """The pooled metrics by class. The options add "sequences" and "events" to each class."""
-        classes: dict[str, dict[str, Any]] = dict(self.metrics())
         separate = {name: self.metrics(name) for name in self.sequences} if per_sequence else {}
+        classes: dict[str, dict[str, Any]] = dict(self.metrics())
         for kind, entry in classes.items():
             if per_sequence:
                 entry["sequences"] = {name: each[kind] for name, each in separate.items() if kind in each}

@@ -7,9 +7,9 @@ from typing import Any
 
 from mots.errors import MotsError
 from mots.evaluation import tracking_metrics
-from mots.evaluation.comparison import Comparison, Pairs
+from mots.evaluation.comparison import Pairs
 from mots.evaluation.table import Table, refuse
-from mots.evaluation.tracking_metrics import Metrics
+from mots.evaluation.tracking_metrics import Metrics, Tally
 from mots.io.tracks import IGNORE, Tracks
 from mots.structures import FrameResult
 
@@ -28,11 +28,11 @@ class Scores:
 
     def events(self, class_name: str) -> list[dict[str, Any]]:
         """Each switch, miss and false positive of a class."""
-        if not isinstance(comparison := self.tallies.get(class_name), Comparison | None):
+        if not isinstance(tally := self.tallies.get(class_name), Tally | None):
             raise MotsError(
                 "DAVIS and YouTube-VIS match whole tracks, so there are no events to list. Leave --events out."
             )
-        return list(tracking_metrics.events(comparison)) if comparison else []
+        return list(tracking_metrics.events(tally.comparison)) if tally else []
 
 
 def pool(sequences: Iterable[Scores]) -> dict[str, Metrics]:
@@ -62,8 +62,8 @@ class Truth:
         first_frame, pairs = self._aligned(result, first_frame, notes)
         refuse(result.range_faults(first_frame, self.tracks.frame_count))
         notes += self._doubts(result, first_frame)
-        comparisons = {_BENCHMARK_NAMES.get(name, name): pairs.of_class(name) for name in self.classes}
-        return Scores(comparisons, partial(tracking_metrics.summarise, boxes=self.tracks.boxes_only), notes)
+        tallies = {_BENCHMARK_NAMES.get(name, name): Tally(pairs.of_class(name)) for name in self.classes}
+        return Scores(tallies, partial(tracking_metrics.summarise, boxes=self.tracks.boxes_only), notes)
 
     def _aligned(self, result: Table, given: int | None, notes: list[str]) -> tuple[int, Pairs]:
         """Finds a result's frame base. A frame that cannot exist is proof of the other base; a better fit is not."""

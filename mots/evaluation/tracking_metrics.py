@@ -1,6 +1,7 @@
 """HOTA, the CLEAR metrics and IDF1, from TrackEval; and the events behind them, from motmetrics."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from mots.evaluation.packing import packed
 Metrics = dict[str, float]
 
 QUIET = {"PRINT_CONFIG": False}
+_HOTA, _CLEAR, _IDENTITY = HOTA(), CLEAR(dict(QUIET)), Identity(dict(QUIET))
 _MASK_NAMES = {"sMOTSA": "sMOTA", "MOTSA": "MOTA", "MOTSP": "MOTP"}
 _BOX_NAMES = {"MOTA": "MOTA", "MOTP": "MOTP"}
 _COUNT_NAMES = {"IDSW": "IDSW", "TP": "CLR_TP", "FP": "CLR_FP", "FN": "CLR_FN", "MT": "MT", "ML": "ML", "Frag": "Frag"}
@@ -35,13 +37,28 @@ def _sequence_data(comparison: Comparison) -> dict[str, Any]:
     }
 
 
-def _pooled(metric: Any, comparisons: Iterable[Comparison]) -> dict[str, Any]:
-    return metric.combine_sequences({i: metric.eval_sequence(_sequence_data(c)) for i, c in enumerate(comparisons)})
+class Tally:
+    """One class of one sequence. Its TrackEval fields are computed once, however often it is pooled."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self.hota: dict[str, Any] | None = None
+        """Known only once this sequence has been summarised alone."""
+
+    @cached_property
+    def counts(self) -> dict[str, Any]:
+        data = _sequence_data(self.comparison)
+        return _CLEAR.eval_sequence(data) | _IDENTITY.eval_sequence(data)
 
 
-def summarise(comparisons: list[Comparison], boxes: bool) -> Metrics:
-    pooled = _pooled(HOTA(), packed(comparisons))
-    pooled |= _pooled(CLEAR(dict(QUIET)), comparisons) | _pooled(Identity(dict(QUIET)), comparisons)
+def summarise(tallies: list[Tally], boxes: bool) -> Metrics:
+    groups = packed(tally.comparison for tally in tallies if tally.hota is None)
+    hotas = [tally.hota for tally in tallies if tally.hota] + [_HOTA.eval_sequence(_sequence_data(g)) for g in groups]
+    if len(tallies) == 1:
+        tallies[0].hota = hotas[0]
+    counts = {i: tally.counts for i, tally in enumerate(tallies)}
+    pooled = _HOTA.combine_sequences(dict(enumerate(hotas)))
+    pooled |= _CLEAR.combine_sequences(counts) | _IDENTITY.combine_sequences(counts)
     names = {name: name for name in ("HOTA", "DetA", "AssA", "LocA")} | (_BOX_NAMES if boxes else _MASK_NAMES)
     rates = {name: percent(pooled[field]) for name, field in (names | {"IDF1": "IDF1"}).items()}
     return rates | {name: int(pooled[field]) for name, field in _COUNT_NAMES.items()}

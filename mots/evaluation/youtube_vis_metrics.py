@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from trackeval.metrics import TrackMAP
 
+from mots import rle
 from mots.evaluation.scoring import Scores
 from mots.evaluation.table import Table, refuse
 from mots.evaluation.tracking_metrics import QUIET, Metrics, percent
@@ -32,7 +33,7 @@ def _by_class(tracks: Tracks) -> dict[str, list[_Track]]:
     found = defaultdict(list)
     # Among equal scores the earlier entry of the file ranks first, and ids follow that order.
     for name, score, rows in group_tracks(sorted(tracks.rows, key=lambda row: row.track_id)):
-        masks = {row.frame - tracks.first_frame: {"size": list(row.image_size), "counts": row.counts} for row in rows}
+        masks = {row.frame - tracks.first_frame: rle.for_pycocotools(row.counts, row.image_size) for row in rows}
         found[name].append(_Track(score, masks, rows[0].track_id in tracks.crowd_ids))
     return found
 

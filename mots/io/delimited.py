@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from mots.errors import MotsError
 from mots.io.tracks import MAX_PROBLEMS, Row
 from mots.limits import MAX_FRAME_INDEX
 
-MAX_TRACK_ID = 2**53
-_FIRST_FIELD = re.compile(r'["\s]*[-+]?\d[-+.\deE]*+["\s]*+([,;|]?)')
-_NO_DATA = re.compile(r'\s*#|[\s,;|"\x1a]*$')
+_MAX_NUMBER = 2**53
+_PLAIN_NUMBERS = "Write numbers with a decimal point and no thousands separator."
+_SEPARATOR = re.compile(r'["\s]*+[^\s,;|"]*+["\s]*+([,;|]?)')
+_NO_DATA = re.compile(r'\s*(?:#|```)|[\s,;|"\x1a]*$')
 _MAX_TITLE_LINES = 20
 
 
@@ -19,42 +21,39 @@ def lines(path: Path, max_fields: int | None = None) -> Iterator[tuple[int, list
 
     A semicolon can be a separator and a character of a mask string, so `max_fields` says where to stop splitting.
     """
-    titles: list[tuple[int, list[str]]] | None = []
+    titles: list[int] | None = []
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
-            start = _FIRST_FIELD.match(line)
-            if not start and _NO_DATA.match(line):
+            if not line[0].isdigit() and _NO_DATA.match(line):
                 continue
-            fields = _split(line, start[1] if start else "", max_fields)
-            if titles is not None and len(titles) < _MAX_TITLE_LINES and not (start and _opens_data(fields)):
-                titles.append((number, fields))
+            if titles is not None and _is_title(line):
+                titles.append(number)
+                if len(titles) > _MAX_TITLE_LINES:
+                    break
                 continue
-            if titles and len(titles) == _MAX_TITLE_LINES:
-                break
             titles = None
-            yield number, fields
+            if '"' in line and any("," in quoted for quoted in line.split('"')[1::2]):
+                raise MotsError(f"{path}, line {number}: a quoted value holds a comma. {_PLAIN_NUMBERS}")
+            yield number, _split(line.replace('"', ""), max_fields)
     if titles:
         raise MotsError(
-            f"{path}, line {titles[0][0]}: not a row of numbers, and none follows. "
+            f"{path}, line {titles[0]}: not a row of numbers, and none follows. "
             "Give MOTS or MOTChallenge text, saved as UTF-8."
         )
 
 
-def _opens_data(fields: list[str]) -> bool:
-    """A title can start with a number too, as in "2024 results"."""
-    return len(fields) > 1 and is_number(fields[1])
+def _is_title(line: str) -> bool:
+    """A row with one bad value must not pass for a title, nor "2024 results" for a row."""
+    numeric = [is_number(word) for word in re.findall(r'[^\s,;|"]+', line[:200])[:6]]
+    return sum(numeric) < 4 and not all(numeric[:2])
 
 
-def _split(line: str, separator: str, max_fields: int | None) -> list[str]:
-    line = line.replace('"', "")
-    if not separator:
+def _split(line: str, max_fields: int | None) -> list[str]:
+    start = _SEPARATOR.match(line)
+    if not start or not (separator := start[1]):
         return line.split()
-    fields = [
-        field.strip() for field in line.split(separator, max_fields - 1 if max_fields and separator == ";" else -1)
-    ]
-    while not fields[-1]:
-        fields.pop()
-    return fields
+    fields = line.rstrip(",| \t\n").split(separator, max_fields - 1 if max_fields and separator == ";" else -1)
+    return [field.strip() for field in (fields[:-1] if fields[-1] == "" else fields)]
 
 
 def is_number(text: str) -> bool:
@@ -67,20 +66,20 @@ def is_number(text: str) -> bool:
 
 def real(text: str, name: str) -> float:
     try:
-        value = float(text.replace(",", "."))  # a comma that survived the splitting is a decimal one
+        value = float(text)
     except ValueError:
         value = float("nan")
-    if not abs(value) <= MAX_TRACK_ID:
-        raise MotsError(f"The {name} must be a number, got '{text[:30]}'.")
+    if not abs(value) <= _MAX_NUMBER:
+        raise MotsError(f"The {name} must be a number, got {text[:30]!r}. {_PLAIN_NUMBERS}")
     return value
 
 
+@lru_cache(maxsize=4096)  # the same few ids, classes and sizes fill line after line
 def whole(text: str, name: str) -> int:
     if text.isdecimal() and len(text) < 16:
         return int(text)
-    # A comma would be a thousands separator here, and 1,000 must not pass for 1.
-    if "," in text or not (value := real(text, name)).is_integer():
-        raise MotsError(f"The {name} must be a whole number without separators, got '{text[:30]}'.")
+    if not (value := real(text, name)).is_integer():
+        raise MotsError(f"The {name} must be a whole number without separators, got {text[:30]!r}.")
     return int(value)
 
 

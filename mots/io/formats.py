@@ -1,6 +1,7 @@
 """The result formats by name, and readers that tell a file's format themselves."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -72,16 +73,19 @@ def format_of(path: Path) -> str | None:
     if start.startswith(("{", "[")) or path.suffix.lower() in (".json", ".jsonl"):
         is_ours = path.suffix.lower() == ".jsonl" or ('"frame"' in start and '"objects"' in start)
         return "jsonl" if is_ours else "youtube-vis"
+    return "mot" if _holds_boxes(path) else None
+
+
+def _holds_boxes(path: Path) -> bool:
     _, fields = next(delimited.lines(path), (0, []))
-    if len(fields) < 6 or not all(map(delimited.is_number, fields)):
-        return None
-    if len(fields) > 7:
-        return "mot"
-    try:  # a short mask string can consist of digits alone
-        rle.parse(fields[-1], (int(fields[-3]), int(fields[-2])))
-    except ValueError:
-        return "mot"
-    return None
+    if len(fields) < 6 or sum(not delimited.is_number(field) for field in fields) > (len(fields) > 7):
+        return False
+    for count in (6, 7):  # a short mask string can consist of digits and semicolons alone
+        _, fields = next(delimited.lines(path, count))
+        with suppress(ValueError):
+            if len(fields) == count and len(rle.parse(fields[-1], (int(fields[-3]), int(fields[-2])))) > 1:
+                return False
+    return True
 
 
 def load(path: Path, format: str | None = None, is_truth: bool = False) -> Tracks:

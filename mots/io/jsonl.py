@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from mots import rle
 from mots.errors import MotsError, first_line
+from mots.io.delimited import whole
 from mots.io.writer import SequenceInfo, TextWriter
 from mots.limits import MAX_FRAME_INDEX
 from mots.masks import Mask, Size
@@ -58,7 +59,7 @@ def _read(path: Path, convert: Callable[[Frame, dict[str, Any]], T]) -> Iterator
             try:
                 record = json.loads(line)
                 if record["version"] != VERSION:
-                    raise MotsError(f"It has format version {record['version']}; this release reads {VERSION}.")
+                    raise MotsError(f"It has format version {record['version']!r}; this release reads {VERSION}.")
                 frame = Frame(int(record["frame"]), float(record["time"]))
                 if not last_index < frame.index <= MAX_FRAME_INDEX:
                     raise MotsError(f"Frame {frame.index} is out of order: frames rise from 0 to {MAX_FRAME_INDEX}.")
@@ -88,7 +89,7 @@ def _result(frame: Frame, record: dict[str, Any]) -> FrameResult:
     if any("id" not in entry for entry in record["objects"]):
         raise MotsError("These are detections, without ids. Track them first with `mots run --detections`.")
     objects = [
-        TrackedObject(int(entry["id"]), name, score, mask, bool(entry.get("propagated")))
+        TrackedObject(whole(str(entry["id"]), "id"), name, score, mask, bool(entry.get("propagated")))
         for entry, name, score, mask in zip(
             record["objects"], found.class_names, found.scores.tolist(), found.crops, strict=True
         )
