@@ -1,7 +1,9 @@
 """Class names: COCO's list, and the other names that models and data sets give the same things."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+
+import numpy as np
 
 from mots.errors import unknown
 
@@ -29,6 +31,28 @@ _ALIASES = {
     "sofa": "couch",
     "tvmonitor": "tv",
 } | {name.replace(" ", ""): name for name in COCO_CLASSES}
+
+# Detectors flicker between these on one object, so a difference among them is weak evidence of two objects.
+_LOOK_ALIKES = (
+    ("car", "truck", "bus", "train"),
+    ("bicycle", "motorcycle"),
+    ("cat", "dog", "horse", "sheep", "cow", "bear"),
+    ("backpack", "handbag", "suitcase"),
+    ("bench", "chair", "couch"),
+)
+_FAMILIES = {name: family[0] for family in _LOOK_ALIKES for name in family}
+
+
+def equal_classes(a: Sequence[str], b: Sequence[str]) -> np.ndarray:
+    """A len(a) x len(b) matrix: whether the names are the same."""
+    codes: dict[str, int] = {}
+    rows, columns = ([codes.setdefault(name, len(codes)) for name in names] for names in (a, b))
+    return np.array(rows)[:, None] == np.array(columns)
+
+
+def like_classes(a: Sequence[str], b: Sequence[str]) -> np.ndarray:
+    """The same, but true also for classes that detectors confuse."""
+    return equal_classes(*([_FAMILIES.get(name, name) for name in names] for names in (a, b)))
 
 
 @lru_cache(maxsize=4096)

@@ -66,6 +66,14 @@ class Mask:
         mine, theirs = _common_window(self, other, right_px, down_px)
         return int(np.count_nonzero(self.bitmap[mine] & other.bitmap[theirs]))
 
+    def iou_at(self, centre_x: float, centre_y: float, other: Mask) -> float:
+        """The IoU with `other`, after moving this mask so that the middle of its box lies at the given point."""
+        height, width = self.bitmap.shape
+        shared = self.intersection(
+            other, round(centre_x - width / 2) - self.left, round(centre_y - height / 2) - self.top
+        )
+        return shared / max(self.area + other.area - shared, 1)
+
     def without(self, others: Sequence[Mask]) -> Mask:
         bitmap = self.bitmap.copy()
         for other in others:

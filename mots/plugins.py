@@ -10,7 +10,7 @@ from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, get_type_hints
+from typing import Any
 
 from pydantic import ConfigDict, create_model
 
@@ -66,11 +66,13 @@ def _import_file(path: Path) -> ModuleType:
 
 def build(factory: Callable[..., Any], options: Mapping[str, Any], prefix: str, **offered: Any) -> Any:
     """Calls `factory` with the user's `options`, checked against its signature, and whatever `offered` it names."""
-    parameters = inspect.signature(factory).parameters
-    hints = get_type_hints(factory.__init__ if inspect.isclass(factory) else factory, include_extras=True)
+    parameters = inspect.signature(factory, eval_str=True).parameters
     taken = {name: value for name, value in offered.items() if name in parameters and name not in options}
     fields: dict[str, Any] = {
-        name: (hints.get(name, Any), ... if parameter.default is parameter.empty else parameter.default)
+        name: (
+            Any if parameter.annotation is parameter.empty else parameter.annotation,
+            ... if parameter.default is parameter.empty else parameter.default,
+        )
         for name, parameter in parameters.items()
         if name not in taken and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
     }

@@ -104,6 +104,23 @@ class Detections:
         """N x H x W, boolean, built on each use. `crops` holds the same pixels in far less memory."""
         return to_dense(self.crops, self.image_size or (0, 0))
 
+    @staticmethod
+    def concatenate(parts: Sequence[Detections]) -> Detections:
+        """Joins detections that have masks. An optional column is kept only if every part has it, equally wide."""
+        parts = [part for part in parts if len(part)]
+        if len(parts) == 1:
+            return parts[0]
+
+        def joined(name: str) -> np.ndarray | None:
+            columns = [getattr(part, name) for part in parts]
+            alike = all(column is not None for column in columns) and len({c.shape[1:] for c in columns}) == 1
+            return np.concatenate(columns) if alike else None
+
+        crops = [crop for part in parts for crop in part.crops]
+        names = [name for part in parts for name in part.class_names]
+        optional = {name: joined(name) for name in ("embeddings", "confidences")}
+        return Detections(crops, joined("scores"), names, **optional)
+
     def replace(self, **columns: Any) -> Detections:
         """A copy with some columns changed. They are not checked again."""
         changed = copy(self)

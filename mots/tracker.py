@@ -52,7 +52,7 @@ class Tracker:
         self._fusion = Fusion(self.config.fusion)
         factory, _ = plugins.find("associator", self.config.associator.name)
         options = self.config.associator.options
-        self._associator: Associator = plugins.build(factory, options, "associator.", fps=fps, embedder=embedder)
+        self.associator: Associator = plugins.build(factory, options, "associator.", fps=fps, embedder=embedder)
         self._last = Frame(-1, -math.inf)
         self._image_size: Size | None = None
 
@@ -85,7 +85,7 @@ class Tracker:
         with self._stopwatch.stage("fuse"):
             detections = self._fusion(found)
         with self._stopwatch.stage("associate"):
-            objects = self._associator.update(detections, frame)
+            objects = self.associator.update(detections, frame)
             masks = make_disjoint([tracked.mask for tracked in objects])
         visible = [t if t.mask is m else replace(t, mask=m) for t, m in zip(objects, masks, strict=True) if m.area]
         return FrameResult(frame.index, frame.time_seconds, self._image_size, sorted(visible, key=lambda t: t.track_id))

@@ -8,31 +8,37 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from mots.runtime.hub import model_folder
+
 
 @dataclass(frozen=True)
 class Blueprint:
     builder: str
-    """`module:name` of a torch module class, built as `name(weights, *arguments)`. Its `example_inputs()` returns
+    """`module:name` of a torch module class, built as `name(folder, *arguments)`. Its `example_inputs()` returns
     NumPy arrays to trace it with, and its `forward` returns a tuple. The first axis of each is the batch."""
-    weights: Path
-    """The model's folder."""
+    model: str
+    """A name on the hub, or a folder. It is fetched only when the network is first used."""
     arguments: tuple[Any, ...] = ()
     per_frame: bool = False
     """Its inputs are whole frames: one shape lasts a whole video, so it pays to compile for that shape."""
+    full_precision: bool = False
 
     def build(self) -> Any:
         module, _, name = self.builder.partition(":")
-        return getattr(import_module(module), name)(self.weights, *self.arguments).eval().requires_grad_(False)
+        return (
+            getattr(import_module(module), name)(model_folder(self.model), *self.arguments).eval().requires_grad_(False)
+        )
 
     def fingerprint(self) -> str:
         """Changes whenever the built network could: with its code, its weights or the libraries under it."""
         spec = find_spec(self.builder.partition(":")[0])
         assert spec and spec.origin
-        stats = [(path.name, path.stat()) for path in sorted(self.weights.iterdir()) if path.is_file()]
+        folder = model_folder(self.model)
+        stats = [(path.name, path.stat()) for path in sorted(folder.iterdir()) if path.is_file()]
         facts = (
             self.builder,
             self.arguments,
-            str(self.weights.resolve()),
+            str(folder.resolve()),
             [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats],
             [version(package) for package in ("transformers", "timm", "openvino")],
         )

@@ -32,15 +32,16 @@ class OpenVinoBackend:
     def __init__(self, precision: str, stopwatch: Stopwatch) -> None:
         self._core = ov.Core()
         self._stopwatch = stopwatch
-        # Pinned threads would fight the decoder's, and any second process's, for the same cores.
-        self._options: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
-        if precision == "fp32":
-            self._options["INFERENCE_PRECISION_HINT"] = "f32"
+        self._precision = precision
 
     def load(self, blueprint: Blueprint) -> Network:
         folder = cache_folder() / f"{blueprint.builder.partition(':')[2]}-{blueprint.fingerprint()}"
         if not folder.exists():
             _convert(blueprint, folder)
+        # Pinned threads would fight the decoder's, and any second process's, for the same cores.
+        options: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+        if self._precision == "fp32" or blueprint.full_precision:
+            options["INFERENCE_PRECISION_HINT"] = "f32"
         lock = threading.Lock()
 
         @lru_cache(_SHAPES_KEPT)
@@ -49,7 +50,7 @@ class OpenVinoBackend:
                 model = self._core.read_model(folder / "model.xml")
                 if shapes:
                     model.reshape({index: list(shape) for index, shape in enumerate(shapes)})
-                return self._core.compile_model(model, "CPU", self._options).create_infer_request()
+                return self._core.compile_model(model, "CPU", options).create_infer_request()
 
         def infer(inputs: list[np.ndarray]) -> tuple[np.ndarray, ...]:
             request = compiled(tuple(array.shape for array in inputs) if blueprint.per_frame else None)

@@ -15,9 +15,10 @@ class TorchBackend:
 
     def load(self, blueprint: Blueprint) -> Network:
         module = blueprint.build().to(self._device)
+        half = self._half and not blueprint.full_precision
 
         def run(*inputs: DeviceArray) -> tuple[DeviceArray, ...]:
-            with torch.inference_mode(), torch.autocast(self._device.type, torch.float16, enabled=self._half):
+            with torch.inference_mode(), torch.autocast(self._device.type, torch.float16, enabled=half):
                 return tuple(module(*map(self._upload, inputs)))
 
         return run

@@ -1,0 +1,55 @@
+"""DETR as a network for the runtime."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mots.runtime.layers import Normalise, load_pretrained
+
+
+class Detr(nn.Module):
+    """N x H x W x 3 bytes to N x queries x features."""
+
+    def __init__(self, weights: Path) -> None:
+        super().__init__()
+        self.normalise = Normalise()
+        detr = load_pretrained("DetrForObjectDetection", weights).model
+        self.backbone, self.projection = detr.backbone.model, detr.input_projection
+        self.position_codes, self.anchors = detr.position_embedding, detr.query_position_embeddings
+        self.encoder_layers, self.decoder_layers = detr.encoder.layers, detr.decoder.layers
+        self.norm = detr.decoder.layernorm
+
+    def example_inputs(self) -> tuple[np.ndarray, ...]:
+        return (np.zeros((2, 96, 160, 3), np.uint8),)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        # The library's own forward pass carries padding masks through every layer; these frames have no padding.
+        maps = self.backbone(self.normalise(images))
+        features = self.projection(getattr(maps, "feature_maps", maps)[-1])
+        positions = self.position_codes(features[:1].shape, features.device, torch.float32)
+        positions = positions.flatten(2).transpose(1, 2)
+        memory = features.flatten(2).transpose(1, 2)
+        for layer in self.encoder_layers:
+            memory = layer(memory, None, spatial_position_embeddings=positions)
+        anchors = self.anchors.weight[None].expand(images.shape[0], -1, -1)
+        queries = torch.zeros_like(anchors)
+        for layer in self.decoder_layers:
+            queries = layer(queries, None, positions, anchors, memory)
+        return (self.norm(queries),)
+
+
+class DetrHeads(nn.Module):
+    """Queries to class probabilities, and to boxes as centre and size from 0 to 1."""
+
+    def __init__(self, weights: Path) -> None:
+        super().__init__()
+        detr = load_pretrained("DetrForObjectDetection", weights)
+        self.classes, self.boxes = detr.class_labels_classifier, detr.bbox_predictor
+
+    def example_inputs(self) -> tuple[np.ndarray, ...]:
+        return (np.zeros((2, 5, self.classes.in_features), np.float32),)
+
+    def forward(self, queries: Tensor) -> tuple[Tensor, ...]:
+        return self.classes(queries.float()).softmax(-1)[..., :-1], self.boxes(queries.float()).sigmoid()

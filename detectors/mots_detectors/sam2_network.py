@@ -1,0 +1,124 @@
+"""SAM 2 as two networks for the runtime: an encoder for frames of any shape, and a decoder for any set of cells.
+
+A cell is one of the encoder's 16 x 16 pixel patches. Apart from attention, the decoder treats each cell alone (its
+two transposed convolutions split a cell into 2 x 2 and then 4 x 4 pixels). So the encoder packs all that the
+decoder needs of a cell into one vector, and the decoder can run on just the cells around a box.
+"""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mots.runtime.layers import Normalise, load_pretrained
+
+_BLEND_SHARPNESS = 10
+
+
+def _split_cells(features: Tensor, levels: int) -> Tensor:
+    """N x H x W x C to N x H/2^levels x W/2^levels x 4^levels C, nested as repeated 2 x 2 upsampling leaves it."""
+    for _ in range(levels):
+        count, height, width, channels = features.shape
+        blocks = features.reshape(count, height // 2, 2, width // 2, 2 * channels)
+        features = blocks.transpose(2, 3).flatten(3)
+    return features
+
+
+def _pointwise(*convolutions: nn.Conv2d) -> nn.Linear:
+    """One linear layer equal to these 1 x 1 convolutions in turn."""
+    weight, bias = torch.eye(convolutions[0].in_channels), torch.zeros(convolutions[0].in_channels)
+    for convolution in convolutions:
+        assert convolution.bias is not None
+        weight, bias = convolution.weight.flatten(1) @ weight, convolution.weight.flatten(1) @ bias + convolution.bias
+    return _linear(weight, bias)
+
+
+def _upsampling(convolution: nn.ConvTranspose2d) -> nn.Linear:
+    """A 2 x 2 transposed convolution as a linear layer from one pixel to its four."""
+    assert convolution.bias is not None
+    return _linear(convolution.weight.permute(2, 3, 1, 0).flatten(0, 2), convolution.bias.repeat(4))
+
+
+def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
+    layer = nn.Linear(weight.shape[1], weight.shape[0])
+    layer.load_state_dict({"weight": weight, "bias": bias})
+    return layer
+
+
+class Encoder(nn.Module):
+    """N x H x W x 3 bytes, with sides that are multiples of 32, to N x cells x features."""
+
+    def __init__(self, weights: Path) -> None:
+        super().__init__()
+        sam = load_pretrained("Sam2Model", weights)
+        self.normalise = Normalise()
+        self.backbone = sam.vision_encoder.backbone
+        coarsest, coarse, middle, fine = sam.vision_encoder.neck.convs
+        self.coarsest, self.coarse = _pointwise(coarsest), _pointwise(coarse)
+        # The neck widens the fine maps to 256 channels only for the decoder to narrow them again.
+        self.middle = _pointwise(middle, sam.mask_decoder.conv_s1)
+        self.fine = _pointwise(fine, sam.mask_decoder.conv_s0)
+        self.offset = nn.Buffer((sam.no_memory_embedding + sam.prompt_encoder.no_mask_embed.weight).detach().flatten())
+
+    def example_inputs(self) -> tuple[np.ndarray, ...]:
+        return (np.zeros((2, 96, 160, 3), np.uint8),)
+
+    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
+        fine, middle, coarse, coarsest = self.backbone(self.normalise(images)).intermediate_hidden_states
+        from_above = functional.interpolate(self.coarsest(coarsest).permute(0, 3, 1, 2), scale_factor=2.0)
+        cells = self.coarse(coarse) + from_above.permute(0, 2, 3, 1) + self.offset
+        parts = (cells, _split_cells(self.middle(middle), 1), _split_cells(self.fine(fine), 2))
+        return (torch.cat(parts, dim=3).flatten(1, 2),)
+
+
+class Decoder(nn.Module):
+    """For each box: its cells' features and centres and its two corners (x and y from 0 to 1) to its mask's
+    logits, as boxes x cells x 16 pixels."""
+
+    def __init__(self, weights: Path) -> None:
+        super().__init__()
+        sam = load_pretrained("Sam2Model", weights)
+        decoder, prompts = sam.mask_decoder, sam.prompt_encoder
+        self.width = decoder.hidden_size
+        self.transformer = decoder.transformer
+        self.mask_heads, self.quality_head = decoder.output_hypernetworks_mlps, decoder.iou_prediction_head
+        self.to_middle, self.to_fine = _upsampling(decoder.upscale_conv1), _upsampling(decoder.upscale_conv2)
+        self.norm = nn.LayerNorm(self.width // 4, eps=decoder.upscale_layer_norm.eps)
+        self.norm.load_state_dict(decoder.upscale_layer_norm.state_dict())
+        outputs = (decoder.obj_score_token.weight, decoder.iou_token.weight, decoder.mask_tokens.weight)
+        self.output_tokens = nn.Buffer(torch.cat(outputs).detach())
+        self.corner_tokens = nn.Buffer(prompts.point_embed.weight[2:].detach())
+        self.padding_token = nn.Buffer(prompts.not_a_point_embed.weight.detach())
+        self.frequencies = nn.Buffer(2 * torch.pi * prompts.shared_embedding.positional_embedding)
+
+    def example_inputs(self) -> tuple[np.ndarray, ...]:
+        return tuple(np.zeros(shape, np.float32) for shape in ((3, 24, 4 * self.width), (3, 24, 2), (3, 2, 2)))
+
+    def _position_codes(self, points: Tensor) -> Tensor:
+        # No matrix product here: it would run in half precision, which is too coarse for a phase.
+        centred = 2 * points - 1
+        phases = centred[..., :1] * self.frequencies[0] + centred[..., 1:] * self.frequencies[1]
+        return torch.cat([phases.sin(), phases.cos()], dim=-1)
+
+    def forward(self, features: Tensor, centres: Tensor, corners: Tensor) -> tuple[Tensor, ...]:
+        count, width = features.shape[0], self.width
+        cells, middle, fine = features.split([width, width, 2 * width], dim=2)
+        tokens = torch.cat(
+            [
+                self.output_tokens.expand(count, -1, -1),
+                self._position_codes(corners) + self.corner_tokens,
+                self.padding_token.expand(count, -1, -1),
+            ],
+            dim=1,
+        )
+        as_maps = (cells.transpose(1, 2), self._position_codes(centres).transpose(1, 2))
+        tokens, cells = self.transformer(tokens[:, None], *as_maps, None)
+        pixels = (self.to_middle(cells[:, 0]) + middle).reshape(count, -1, width // 4)
+        pixels = self.to_fine(functional.gelu(self.norm(pixels))) + fine.reshape(count, -1, width // 2)
+        pixels = functional.gelu(pixels).reshape(count, -1, width // 8)
+        kernels = torch.stack([head(tokens[:, 0, 2 + i]) for i, head in enumerate(self.mask_heads)], dim=2)
+        # SAM proposes four masks. Blending them by predicted quality is as accurate as choosing, and cannot flicker.
+        blend = (_BLEND_SHARPNESS * self.quality_head(tokens[:, 0, 1])).softmax(-1)
+        return ((pixels @ (kernels @ blend[..., None])).reshape(count, -1, 16),)

@@ -1,0 +1,127 @@
+"""Turns objects into views: features inside their masks, dense for Siamese matching and pooled by parts for re-ID."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import cv2
+import numpy as np
+
+from mots import coerce, plugins
+from mots.appearance.colour import colour_histograms
+from mots.errors import MotsError
+from mots.masks import Mask
+from mots.resizing import resize
+from mots.runtime import Runtime, to_numpy
+from mots.runtime.blueprint import Blueprint
+from mots.settings import Settings
+
+CROP_SIZE = (128, 64)
+PART_COUNT = 4
+_CROPS_PER_CALL = {"cpu": 4, "gpu": 256}  # few distinct batch sizes on a CPU, where each is compiled anew
+_FULLY_VISIBLE_SHARE = 0.3  # a head or a pair of legs fills about this much of its stripe
+
+Encoder = Callable[[np.ndarray], Any]
+"""Takes N x H x W x 3 RGB bytes. Returns N x h x w x C features, N x C vectors, or a fine and a coarse map."""
+
+
+class AppearanceSettings(Settings):
+    model: str = "timm/resnet18.a1_in1k"
+    """A timm model or transformers backbone (on the hub, or a folder), or your own encoder as `file.py:name`."""
+    colour: bool = True
+    """Adds each part's colour histogram to the network's features."""
+
+
+@dataclass(frozen=True, eq=False)
+class Parts:
+    """An object as horizontal stripes, from top to bottom. Several objects stack along a leading axis."""
+
+    features: np.ndarray
+    """Parts x features."""
+    visibility: np.ndarray
+    """Per part, from 0 (hidden) to 1."""
+
+    @staticmethod
+    def stack(items: Sequence["Parts"]) -> "Parts":
+        return Parts(np.stack([item.features for item in items]), np.stack([item.visibility for item in items]))
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One object in one frame."""
+
+    parts: Parts
+    half_hidden: Parts
+    """The same with one side of the object covered, as an example of what occlusion does to its features."""
+    cells: np.ndarray
+    """Rows x columns x features, each of unit length."""
+    coverage: np.ndarray
+    """Rows x columns: how much of each cell lies inside the mask."""
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.sqrt(np.maximum(np.einsum("...i,...i", vectors, vectors), 1e-12))[..., None]
+
+
+class Embedder:
+    """Stateless, so that streams can share it. The network loads on first use."""
+
+    def __init__(self, settings: AppearanceSettings, runtime: Runtime) -> None:
+        self.runtime, self._settings = runtime, settings
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        model = self._settings.model
+        if model.rpartition(":")[2].isidentifier() and ":" in model:
+            encoder, _ = plugins.find("encoder", model)
+            return (
+                plugins.build(encoder, {}, "appearance.", runtime=self.runtime) if inspect.isclass(encoder) else encoder
+            )
+        return self.runtime.network(Blueprint("mots.appearance.networks:Backbone", model))
+
+    def encode(self, crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The fine and the coarse feature map of each crop."""
+        step = _CROPS_PER_CALL["cpu" if self.runtime.device == "cpu" else "gpu"]
+        with self.runtime.stopwatch.stage("embed"):
+            chunks = [self._maps(crops[start : start + step]) for start in range(0, len(crops), step)]
+        return np.concatenate([maps[0] for maps in chunks]), np.concatenate([maps[-1] for maps in chunks])
+
+    def _maps(self, crops: np.ndarray) -> list[np.ndarray]:
+        output = self._encoder(crops)
+        maps = [to_numpy(m) for m in (output if isinstance(output, tuple) else (output,)) if hasattr(m, "ndim")]
+        if not maps or any(m.ndim not in (2, 4) or len(m) != len(crops) or not np.isfinite(m).all() for m in maps):
+            raise MotsError(
+                f"The appearance model '{self._settings.model}' must return finite features, {len(crops)} x h x w x C "
+                f"or {len(crops)} x C, but returned {coerce.describe(output)}."
+            )
+        return [(m if m.ndim == 4 else m[:, None, None]).astype(np.float32, copy=False) for m in maps]
+
+    def views(self, image: np.ndarray, masks: Sequence[Mask]) -> list[View]:
+        if not masks:
+            return []
+        with self.runtime.stopwatch.stage("embed"):
+            crops = np.stack([resize(image[mask.window], CROP_SIZE) for mask in masks])
+            inside = np.stack([resize(mask.bitmap.view(np.uint8) * np.uint8(255), CROP_SIZE) for mask in masks])
+            fine, coarse = self.encode(crops)
+            # The side alternates with the object's area: arbitrary, and yet the same in every run.
+            is_left = np.arange(CROP_SIZE[1]) < CROP_SIZE[1] // 2
+            shown = is_left == np.array([mask.area % 2 for mask in masks], bool)[:, None]
+            whole, halved = (self._parts(crops, coarse, weights) for weights in (inside, inside * shown[:, None]))
+            return list(map(View, whole, halved, unit(fine), _shrunk(inside, fine.shape[1:3])))
+
+    def _parts(self, crops: np.ndarray, maps: np.ndarray, inside: np.ndarray) -> list[Parts]:
+        count, rows, _, channels = maps.shape
+        if rows % PART_COUNT:
+            maps = maps.repeat(PART_COUNT, axis=1)
+        weights = _shrunk(inside, maps.shape[1:3]).reshape(count, PART_COUNT, 1, -1)
+        features = unit((weights @ maps.reshape(count, PART_COUNT, -1, channels))[:, :, 0])
+        if self._settings.colour:
+            features = unit(np.concatenate([features, unit(colour_histograms(crops, inside, PART_COUNT))], axis=-1))
+        return list(map(Parts, features, np.minimum(weights.mean(axis=(2, 3)) / _FULLY_VISIBLE_SHARE, 1)))
+
+
+def _shrunk(inside: np.ndarray, size: Sequence[int]) -> np.ndarray:
+    planes = [cv2.resize(plane, (size[1], size[0]), interpolation=cv2.INTER_AREA) for plane in inside]
+    return np.stack(planes).astype(np.float32) / 255

@@ -1,0 +1,52 @@
+"""Appearance backbones as networks for the runtime: crops in, a fine and a coarse feature map out."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import timm
+from torch import Tensor, nn
+from torch.nn import functional
+
+from mots.errors import MotsError, first_line
+from mots.runtime.layers import IMAGENET_MEAN, IMAGENET_STD, Normalise, load_pretrained
+
+
+class Backbone(nn.Module):
+    """A timm model or a transformers backbone, cut off in the middle: the last layers tell classes apart,
+    but the middle ones tell individuals apart, at a fraction of the cost."""
+
+    def __init__(self, weights: Path) -> None:
+        super().__init__()
+        config = json.loads((weights / "config.json").read_bytes())
+        preprocessing = config.get("pretrained_cfg", {})
+        self.normalise = Normalise(preprocessing.get("mean", IMAGENET_MEAN), preprocessing.get("std", IMAGENET_STD))
+        self.from_timm = "architecture" in config
+        self.patch_px = 0 if self.from_timm else config.get("patch_size", 0)
+        try:
+            self.model = _timm_model(weights) if self.from_timm else _transformers_model(weights)
+        except (RuntimeError, TypeError, AttributeError) as error:
+            raise MotsError(f"{weights} cannot serve as an appearance model: {first_line(error)}") from error
+
+    def example_inputs(self) -> tuple[np.ndarray, ...]:
+        return (np.zeros((2, 128, 64, 3), np.uint8),)
+
+    def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
+        pixels = self.normalise(crops)
+        if self.patch_px:  # one patch for every 8 x 8 pixels, as in a convolutional network's fine map
+            pixels = functional.interpolate(pixels, scale_factor=self.patch_px / 8, mode="bilinear")
+        maps = self.model(pixels) if self.from_timm else self.model(pixels).feature_maps
+        return tuple(features.permute(0, 2, 3, 1) for features in maps)
+
+
+def _timm_model(weights: Path) -> nn.Module:
+    return timm.create_model(f"local-dir:{weights}", pretrained=True, features_only=True, out_indices=(-3, -2))
+
+
+def _transformers_model(weights: Path) -> nn.Module:
+    from transformers import AutoConfig
+
+    stages = len(getattr(AutoConfig.from_pretrained(weights), "stage_names", ()))
+    return load_pretrained(
+        "AutoBackbone", weights, out_indices=[stages // 2 - (stages > 5) * 2, stages // 2 + 1 - (stages > 5)]
+    )
