@@ -4,7 +4,7 @@ Runs go down the columns and start with background. Strings are parsed here and 
 whose C code trusts its input and can crash or hang on a corrupt one.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,10 +33,17 @@ def encode(mask: Mask) -> str:
 
 def encode_edges(edges: np.ndarray, image_size: Size) -> str:
     """The string of a mask whose runs start and end, in turn, at these positions down the columns."""
+    runs = np.diff(edges, prepend=0, append=image_size[0] * image_size[1]).tolist()
+    return _compressed(runs if runs[-1] else runs[:-1], image_size)
+
+
+def compress(runs: Sequence[int], image_size: Size) -> str:
+    """The string of a list of run lengths."""
+    return _compressed(_checked(np.array(runs, np.int64).ravel(), image_size).tolist(), image_size)
+
+
+def _compressed(runs: list[int], image_size: Size) -> str:
     height, width = image_size
-    runs = np.diff(edges, prepend=0, append=height * width).tolist()
-    if runs[-1] == 0:
-        runs.pop()
     return coco.frPyObjects({"size": [height, width], "counts": runs}, height, width)["counts"].decode("ascii")
 
 

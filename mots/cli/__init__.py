@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mots.cli import benchmark, convert, inspect, track
+from mots.cli import benchmark, convert, inspect, track, tune
 from mots.errors import MotsError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command("eval")(benchmark.evaluate)
 app.command()(benchmark.submit)
 app.command()(benchmark.check)
 app.command()(convert.convert)
+app.command()(tune.tune)
 app.command()(inspect.config)
 
 

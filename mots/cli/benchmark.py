@@ -113,7 +113,7 @@ def submit(
         raise MotsError(f"A submission is a zip archive, so -o needs a name that ends in .zip, not {output}.")
     if results_path and (detectors or assignments or classes or base != "default"):
         raise MotsError("--results replaces tracking. Leave out either it or the settings for tracking.")
-    dataset = find_dataset(get_benchmark(name), root, split)
+    dataset = find_dataset(get_benchmark(name), root, split, may_be_empty=bool(results_path))
     check_targets([output], [root, *filter(None, [results_path])], overwrite)
     if results_path:
         found = find_sequences(results_path, catalog=dataset.catalog)

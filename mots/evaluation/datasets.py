@@ -66,13 +66,16 @@ class Dataset:
         return "; ".join([*parts, listed(cut)] if cut else parts)
 
 
-def find_dataset(benchmark: Benchmark, root: Path, split: str | None = None) -> Dataset:
-    """Without `split`, the first of the benchmark's splits of which `root` holds anything."""
+def find_dataset(benchmark: Benchmark, root: Path, split: str | None = None, may_be_empty: bool = False) -> Dataset:
+    """Without `split`, the first of the benchmark's splits of which `root` holds anything.
+
+    `may_be_empty` lets a named split be just its built-in list, as packaging finished results needs no frames.
+    """
     root = existing(root)
     splits = [benchmark.split_named(split)] if split else list(benchmark.splits)
     for name in splits:
         dataset = _load(benchmark, root, name)
-        if any(sequence.source or sequence.truth for sequence in dataset.sequences) or dataset.catalog:
+        if dataset.catalog or any(s.source or s.truth or (split and may_be_empty) for s in dataset.sequences):
             return dataset
     example = _fill(
         benchmark.frame_places[0], next(iter(benchmark.splits[splits[0]]), "VIDEO"), _part(benchmark, splits[0])

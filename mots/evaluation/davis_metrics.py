@@ -18,7 +18,7 @@ from mots.io.tracks import IGNORE, Tracks
 from mots.masks import Mask
 
 CLASS_NAME = "general"  # DAVIS has no classes, and this is what TrackEval calls its objects
-MAX_TRACKS = 2000
+MAX_TRACKS = 254  # all that the format holds, and pycocotools fails on longer lists
 _FIELDS = ("J&F", "J-Mean", "J-Recall", "F-Mean", "F-Recall")
 FrameMasks = dict[int, dict[str, Any]]
 """Run-length masks by id."""

@@ -97,7 +97,9 @@ class Truth:
     def _doubts(self, result: Table, first_frame: int) -> Iterable[str]:
         origin, found = result.tracks.origin, {row.class_name for row in result.rows} - {IGNORE}
         wanted = [name for name in self.classes if self._table.is_class(name).any()]
-        if found and wanted and found.isdisjoint(wanted):
+        if not found:
+            yield f"{origin} holds no objects."
+        elif wanted and found.isdisjoint(wanted):
             yield (
                 f"{origin} has no object of the class {' or '.join(wanted)}, only {', '.join(sorted(found))}, so "
                 "nothing can match. In MOTS text, class 1 is car and 2 is pedestrian."

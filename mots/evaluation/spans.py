@@ -52,6 +52,10 @@ class Spans:
     def areas(self) -> np.ndarray:
         return np.bincount(self.owners, self.ends - self.starts, len(self.corrupt))
 
+    def of_rows(self, chosen: np.ndarray) -> "Spans":
+        kept = chosen[self.owners]
+        return Spans(self.starts[kept], self.ends[kept], self.owners[kept], self.corrupt)
+
     def overlaps(self) -> list[tuple[int, int]]:
         """Pairs of rows that share a pixel. Every row that shares one is in at least one pair."""
         if (self.starts[1:] >= self.ends[:-1]).all():

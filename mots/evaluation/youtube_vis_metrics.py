@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from trackeval.metrics import TrackMAP
 
-from mots import rle
 from mots.evaluation.scoring import Scores
 from mots.evaluation.table import Table, refuse
 from mots.evaluation.tracking_metrics import QUIET, Metrics, percent
@@ -20,35 +19,54 @@ _MAX_TRACKS = 100
 
 
 class _Track(NamedTuple):
+    track_id: int
     score: float
-    masks: dict[int, dict[str, Any]]
-    is_crowd: bool
+
+
+class _GivenIous(TrackMAP):
+    """Takes each predicted track as its IoUs with the true ones, which spans give far sooner than mask by mask."""
+
+    @staticmethod
+    def _compute_track_ious(dt: list[np.ndarray], gt: list[Any], **_: Any) -> np.ndarray:
+        return np.array(dt).reshape(len(dt), len(gt))
 
 
 def _metric(max_tracks: int) -> TrackMAP:
-    return TrackMAP(QUIET | {"USE_AREA_RANGES": False, "USE_TIME_RANGES": False, "MAX_DETECTIONS": max_tracks})
+    return _GivenIous(QUIET | {"USE_AREA_RANGES": False, "USE_TIME_RANGES": False, "MAX_DETECTIONS": max_tracks})
 
 
 def _by_class(tracks: Tracks) -> dict[str, list[_Track]]:
     found = defaultdict(list)
+    for name, score, rows in group_tracks(tracks.rows):
+        found[name].append(_Track(rows[0].track_id, score))
     # Among equal scores the earlier entry of the file ranks first, and ids follow that order.
-    for name, score, rows in group_tracks(sorted(tracks.rows, key=lambda row: row.track_id)):
-        masks = {row.frame - tracks.first_frame: rle.for_pycocotools(row.counts, row.image_size) for row in rows}
-        found[name].append(_Track(score, masks, rows[0].track_id in tracks.crowd_ids))
-    return found
+    return {name: sorted(each, key=lambda track: (-track.score, track.track_id)) for name, each in found.items()}
 
 
-def _measure(truth: list[_Track], result: list[_Track]) -> dict[Any, Any]:
-    result = sorted(result, key=lambda track: -track.score)[:_MAX_TRACKS]
+def _track_ious(truth: Table, result: Table, true_ids: list[int], ids: list[int]) -> np.ndarray:
+    """Shared pixels over the pixels of either, summed over the frames. Predicted tracks down, true ones across."""
+    ious = np.zeros((len(ids), len(true_ids)))
+    rows_of = result.ids == np.array(ids)[:, None]
+    areas, spans = rows_of @ result.spans.areas, result.spans.of_rows(rows_of.any(axis=0))
+    for column, true_id in enumerate(true_ids):
+        true_spans = truth.spans.of_rows(truth.ids == true_id)  # one track at a time, because tracks may overlap
+        _, rows, pixels = true_spans.meet(spans, -result.tracks.first_frame)
+        shared = rows_of @ np.bincount(rows, pixels, len(result.rows))
+        ious[:, column] = shared / np.maximum(areas + true_spans.areas.sum() - shared, 1)
+    return ious
+
+
+def _measure(truth: Table, result: Table, true_tracks: list[_Track], tracks: list[_Track]) -> dict[Any, Any]:
+    true_ids, tracks = [track.track_id for track in true_tracks], tracks[:_MAX_TRACKS]
     data = {
         "iou_type": "mask",
-        "gt_tracks": [track.masks for track in truth],
-        "dt_tracks": [track.masks for track in result],
+        "gt_tracks": true_ids,
+        "dt_tracks": list(_track_ious(truth, result, true_ids, [track.track_id for track in tracks])),
         # From 1, because TrackEval takes a match with id 0 for no match.
-        "gt_track_ids": list(range(1, len(truth) + 1)),
-        "dt_track_ids": list(range(1, len(result) + 1)),
-        "gt_track_iscrowd": [track.is_crowd for track in truth],
-        "dt_track_scores": [track.score for track in result],
+        "gt_track_ids": list(range(1, len(true_ids) + 1)),
+        "dt_track_ids": list(range(1, len(tracks) + 1)),
+        "gt_track_iscrowd": [track_id in truth.tracks.crowd_ids for track_id in true_ids],
+        "dt_track_scores": [track.score for track in tracks],
     }
     return _metric(_MAX_TRACKS).eval_sequence(data)
 
@@ -71,12 +89,16 @@ def with_mean(classes: Mapping[str, Metrics]) -> dict[str, Metrics]:
 
 def score(truth: Tracks, result: Tracks, categories: Iterable[str]) -> Scores:
     sizes = [truth.image_size] if truth.image_size else []
-    Table(truth).checked(sizes, disjoint=False)
-    refuse(Table(result).checked(sizes, disjoint=False).range_faults(result.first_frame, truth.frame_count))
+    true_table, table = (Table(each).checked(sizes, disjoint=False) for each in (truth, result))
+    refuse(table.range_faults(result.first_frame, truth.frame_count))
     true_tracks, tracks = _by_class(truth), _by_class(result)
     names = {class_of(category): category for category in categories}
     notes = []
     if tracks and names.keys().isdisjoint(tracks):
         notes.append(f"{result.origin} has only classes that the benchmark lacks: {', '.join(sorted(tracks))}.")
-    present = [name for name in names if name in true_tracks or name in tracks]
-    return Scores({names[name]: _measure(true_tracks[name], tracks[name]) for name in present}, _summarise, notes)
+    tallies = {
+        category: _measure(true_table, table, true_tracks.get(name, []), tracks.get(name, []))
+        for name, category in names.items()
+        if name in true_tracks or name in tracks
+    }
+    return Scores(tallies, _summarise, notes)

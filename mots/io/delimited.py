@@ -12,7 +12,8 @@ from mots.limits import MAX_FRAME_INDEX
 _MAX_NUMBER = 2**53
 _PLAIN_NUMBERS = "Write numbers with a decimal point and no thousands separator."
 _SEPARATOR = re.compile(r'["\s]*+[^\s,;|"]*+["\s]*+([,;|]?)')
-_NO_DATA = re.compile(r'\s*(?:#|```)|[\s,;|"\x1a]*$')
+# A spreadsheet's #DIV/0! or #N/A is a broken row, not a comment.
+_NO_DATA = re.compile(r'\s*(?:#(?![A-Z/0]+[!?]|N/A)|```)|[\s,;|"\x1a]*$')
 _MAX_TITLE_LINES = 20
 
 

@@ -34,11 +34,12 @@ def _row(fields: list[str], is_truth: bool) -> Row:
     if not 6 <= len(fields) <= 10:
         raise MotsError(f"Expected 6 to 10 fields (frame,id,left,top,width,height,...), got {len(fields)}.")
     left, top, width, height, score, *_ = (*(real(text, "value") for text in fields[2:]), 1.0)
-    name = "person"
-    if is_truth:
-        # Since MOT16, ground truth has nine fields, the eighth a class. Before, that field was a position.
-        class_id = whole(fields[7], "class") if len(fields) in (8, 9) else 1
-        name = DISTRACTOR if class_id in _DISTRACTOR_IDS else name if abs(class_id) == 1 and score else UNSCORED
+    # Since MOT16, the eighth of nine fields is a class. In the ten-field form it is a position.
+    class_id = whole(fields[7], "class") if len(fields) in (8, 9) else 1
+    if is_truth and class_id in _DISTRACTOR_IDS:
+        name = DISTRACTOR
+    else:
+        name = UNSCORED if class_id > 1 or (is_truth and not score) else "person"
     box = (left - 1, top - 1, left - 1 + width, top - 1 + height)
     return Row(frame_number(fields[0]), whole(fields[1], "id"), name, score, box_xyxy=box)
 

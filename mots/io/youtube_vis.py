@@ -122,11 +122,9 @@ def _video(entry: dict[str, Any]) -> Video:
 def _mask(segmentation: Any) -> tuple[Size, str]:
     if not isinstance(segmentation, dict):
         raise MotsError("A mask must be null or a run-length object with 'size' and 'counts', not a polygon.")
-    if isinstance(segmentation["counts"], str):
-        height, width = (whole(str(side), "size") for side in segmentation["size"])
-        return (height, width), segmentation["counts"]
-    mask = rle.from_coco(segmentation)
-    return mask.image_size, rle.encode(mask)
+    (height, width), counts = segmentation["size"], segmentation["counts"]
+    size = (int(height), int(width))
+    return size, counts if isinstance(counts, str) else rle.compress(counts, size)
 
 
 class Document:

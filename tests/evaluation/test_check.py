@@ -142,3 +142,12 @@ def test_a_truncated_zip_is_refused(kitti, tmp_path):
     pack(kitti, path := tmp_path / "x.zip")
     path.write_bytes(path.read_bytes()[:-50])
     assert "not a readable zip archive" in mots("check", path).error
+
+
+def test_only_a_whole_test_split_is_packaged(kitti, tmp_path):
+    command = ("submit", "kitti-mots", tmp_path, "--split", "test", "--results", kitti, "-o")
+    assert "a valid kitti-mots test submission" in mots(*command, tmp_path / "whole.zip").out
+    assert mots("check", tmp_path / "whole.zip").status == 0
+    (kitti / "0028.txt").unlink()
+    assert "missing (0028)" in mots(*command, tmp_path / "part.zip").error
+    assert not (tmp_path / "part.zip").exists()

@@ -1,9 +1,10 @@
+import json
 import shutil
 
 import numpy as np
 import pytest
 
-from evaluation.scenes import KITTI_SIZE, block, edit, frame, mots, random_scene, walk, write
+from evaluation.scenes import KITTI_SIZE, SIZE, block, edit, frame, mots, random_scene, walk, write
 from mots import rle
 from mots.evaluation import load_truth, pool
 from mots.io.tracks import IGNORE
@@ -159,3 +160,27 @@ def test_davis_void_and_the_semi_supervised_task(tmp_path):
     assert mots("eval", truth, middle, "--json", "--semi-supervised").json["general"]["J&F"] == 100
     (result / "00002.png").unlink()
     assert "00002.png" in mots("eval", truth, result).error
+
+
+def test_youtube_vis_counts_a_video_without_results_and_reads_one_list_a_video(tmp_path):
+    videos = [
+        {"id": i, "height": SIZE[0], "width": SIZE[1], "file_names": [f"{name}/{t}.jpg" for t in range(3)]}
+        for i, name in enumerate("ab", 1)
+    ]
+    masks = [rle.to_coco(each.crops[1]) for each in walk(3)]
+    tracks = [{"video_id": i, "category_id": 6, "segmentations": masks} for i in (1, 2)]
+    categories = [{"id": 1, "name": "person"}, {"id": 6, "name": "sedan"}]
+    (truth := tmp_path / "t.json").write_text(
+        json.dumps({"videos": videos, "annotations": tracks, "categories": categories})
+    )
+    scores = mots("eval", truth, write(walk(3), tmp_path / "results.json", "youtube-vis"), "--json").json
+    assert (list(scores), scores["sedan"]["AR100"]) == (["sedan", "all"], 50)
+    for name in "ab":
+        write(walk(3), tmp_path / "ours" / f"{name}.json", "youtube-vis")
+    assert mots("eval", truth, tmp_path / "ours", "--json").json["all"]["AP"] == 100
+
+
+def test_more_tracks_than_davis_holds_are_refused(tmp_path):
+    truth = write(walk(1), tmp_path / "t", "davis")
+    specks = [frame(0, [(i, "object", block(i % 96, i // 96, 1, 1)) for i in range(300)])]
+    assert "over the limit of 254" in mots("eval", truth, write(specks, tmp_path / "r.jsonl", "jsonl")).error

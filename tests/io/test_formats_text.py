@@ -38,6 +38,7 @@ def test_other_spellings_give_the_same_rows(tmp_path, format, change):
     ("text", "message"),
     [
         ("n/a 1 2 2 3 213\n1 1 2 2 3 213\n", "line 1: The frame must be a number"),
+        ("#DIV/0!,1,2,2,3,213\n", "line 1: The frame must be a number"),
         ("1 1 2 2 3 213\noops\n", "line 2: Expected 6 fields"),
         ("1.5 1 2 2 3 213\n", "must be a whole number"),
         ("99999999999 1 2 2 3 213\n", "outside the limit"),
