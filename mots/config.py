@@ -33,6 +33,10 @@ class PluginSettings(Settings):
 class DetectorSettings(PluginSettings):
     confident_score: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The score at which this detector is right half the time. Default: its own claim, or else an estimate."""
+    flip: bool = False
+    """Shows it the mirrored frame. List a detector again with this set to fuse both passes."""
+    scale: Annotated[float, Field(ge=0.1, le=4)] = 1.0
+    """Shows it the frame resized by this. A detector that resizes frames itself has `input_pixels` instead."""
 
 
 class SegmenterSettings(PluginSettings):

@@ -1,7 +1,8 @@
 """The detection stage: runs each detector on a batch of frames, checks what it returns, and turns boxes into masks."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,53 +14,86 @@ from mots.config import Config, DetectorSettings
 from mots.errors import MotsError, first_line
 from mots.masks import Mask
 from mots.runtime import Runtime
-from mots.structures import Detections
+from mots.structures import Detections, Frame
+from mots.views import View
 
 Detector = Callable[[list[np.ndarray]], Sequence[Detections]]
 """Takes RGB uint8 images and returns one `Detections` for each. Optional attributes: `class_names`, all that it
-can return, and `confident_score`, the score at which it is right half the time."""
+can return, and `confident_score`, the score at which it is right half the time.
+
+One that must know which frame it is looking at has `for_source(name)` instead. That is called once for each stream,
+and returns a callable that takes `Frame`s in order."""
 
 Segmenter = Callable[[list[np.ndarray], list[np.ndarray]], list[list[Mask]]]
 """Takes images and each one's boxes (N x 4, xyxy), and returns each one's masks."""
+
+StreamDetector = Callable[[Sequence[Frame]], list[list[Detections]]]
+"""Takes one stream's next frames, and returns for each one `Detections` with masks per detector."""
+
+
+@contextmanager
+def _blaming(name: str, doing: str) -> Iterator[None]:
+    try:
+        yield
+    except MotsError as error:
+        raise MotsError(f"The detector '{name}' failed{doing}. {error}") from error
+    except Exception as error:
+        cause = f"{type(error).__name__}: {first_line(error)}"
+        raise MotsError(f"The detector '{name}' raised {cause}{doing} (MOTS_DEBUG=1 shows where).") from error
+
+
+def load_detector(settings: DetectorSettings, runtime: Runtime, key: str, given: Detector | None = None) -> Any:
+    name = settings.name
+    target, model = (given, None) if given is not None else plugins.find("detector", name)
+    options = settings.options | ({"model": model} if model else {})
+    if inspect.isclass(target):
+        if command := plugins.missing_install(target):
+            raise MotsError(f"The detector '{name}' needs a framework that is not installed. Run: {command}")
+        if "model" not in options and hasattr(target, "example"):
+            raise MotsError(f"The detector '{name}' needs a model, as in --detector {target.example}")
+        with _blaming(name, " while loading"):
+            target = plugins.build(target, options, f"{key}.", runtime=runtime)
+    elif options:
+        raise MotsError(f"Unknown setting '{key}.{next(iter(options))}': '{name}' is no class, so has none.")
+    if not callable(target) and not hasattr(target, "for_source"):
+        raise MotsError(f"The detector '{name}' must be callable, but it is {coerce.describe(target)}.")
+    return target
 
 
 class Member:
     """One detector of the pipeline, with its output checked and its scores put on the common scale."""
 
-    def __init__(self, settings: DetectorSettings, runtime: Runtime, key: str, given: Detector | None = None) -> None:
+    def __init__(self, settings: DetectorSettings, detector: Any) -> None:
         self.name = settings.name
-        target, model = (given, None) if given is not None else plugins.find("detector", settings.name)
-        options = settings.options | ({"model": model} if model else {})
-        if inspect.isclass(target):
-            target = plugins.build(target, options, f"{key}.", runtime=runtime)
-        elif options:
-            raise MotsError(f"Unknown setting '{key}.{next(iter(options))}': '{self.name}' is no class, so has none.")
-        if not callable(target):
-            raise MotsError(f"The detector '{self.name}' must be callable, but it is {coerce.describe(target)}.")
-        self._detector: Any = target
-        self._confident_score = settings.confident_score or getattr(target, "confident_score", None)
+        self.class_names: Sequence[str] | None = getattr(detector, "class_names", None)
+        self._detector, self._view = detector, View(settings.flip, settings.scale)
+        self._confident_score = settings.confident_score or getattr(detector, "confident_score", None)
 
-    @property
-    def class_names(self) -> Sequence[str] | None:
-        return getattr(self._detector, "class_names", None)
+    def for_source(self, source_name: str | None) -> Callable[[Sequence[Frame]], list[Detections]]:
+        with _blaming(self.name, ""):
+            by_frame = self._detector.for_source(source_name) if hasattr(self._detector, "for_source") else None
 
-    def __call__(self, images: list[np.ndarray]) -> list[Detections]:
-        try:
-            found = self._detector(list(images))
-        except MotsError as error:
-            raise MotsError(f"The detector '{self.name}' failed. {error}") from error
-        except Exception as error:
-            cause = f"{type(error).__name__}: {first_line(error)}"
-            raise MotsError(f"The detector '{self.name}' raised {cause} (MOTS_DEBUG=1 shows where).") from error
-        if not isinstance(found, list | tuple) or len(found) != len(images):
-            raise self._misreturned(f"a list of {len(images)} mots.Detections, one per image", coerce.describe(found))
-        return [self._checked(detections, image) for detections, image in zip(found, images, strict=True)]
+        def detect(frames: Sequence[Frame]) -> list[Detections]:
+            images = [self._view.of(frame.pixels) for frame in frames]
+            with _blaming(self.name, ""):
+                found = by_frame(frames) if by_frame else self._detector(list(images))
+            if not isinstance(found, list | tuple) or len(found) != len(images):
+                expected = f"a list of {len(images)} mots.Detections, one per image"
+                raise self._misreturned(expected, coerce.describe(found))
+            return [
+                self._view.restore(self._checked(detections, image), frame.pixels.shape[:2])
+                for detections, image, frame in zip(found, images, frames, strict=True)
+            ]
+
+        return detect
 
     def _checked(self, detections: Any, image: np.ndarray) -> Detections:
         if not isinstance(detections, Detections):
             raise self._misreturned("a mots.Detections for each image", coerce.describe(detections))
         if detections.image_size not in (None, image.shape[:2]):
             raise self._misreturned(f"masks of the image's shape, {image.shape[:2]}", f"{detections.image_size}")
+        if detections.boxes_only and 0 < detections.boxes_xyxy.max() <= 1 < min(image.shape[:2]):
+            raise self._misreturned("boxes in pixels", f"{detections.boxes_xyxy[0].round(3).tolist()}")
         if self._confident_score and detections.confidences is None:
             return detections.replace(confidences=to_confidences(detections.scores, self._confident_score))
         return detections
@@ -72,23 +106,44 @@ class DetectionStage:
     """Stateless, so that streams can share it."""
 
     def __init__(self, config: Config, runtime: Runtime, given: Sequence[Detector | None]) -> None:
-        self._config, self._runtime = config, runtime
+        self._runtime = runtime
+        self.members: list[Member] = []
+        loaded: dict[str, Any] = {}  # passes that differ only in their view share one model
         with runtime.stopwatch.stage("load"):
-            self.members = [
-                Member(settings, runtime, f"detectors.{index}", detector)
-                for index, (settings, detector) in enumerate(zip(config.detectors, given, strict=True))
-            ]
+            for index, (settings, detector) in enumerate(zip(config.detectors, given, strict=True)):
+                identity = repr((id(detector), settings.name, settings.options))
+                if identity not in loaded:
+                    loaded[identity] = load_detector(settings, runtime, f"detectors.{index}", detector)
+                _check_view(settings, loaded[identity], f"detectors.{index}")
+                self.members.append(Member(settings, loaded[identity]))
             known = [member.class_names for member in self.members]
             available = None if any(names is None for names in known) else [n for names in known for n in names or ()]
             self._classes = select_classes(config.classes, available) if config.classes else None
             self._segmenter = load_segmenter(config, runtime)
 
     def __call__(self, images: list[np.ndarray]) -> list[list[Detections]]:
-        """For each image, one `Detections` with masks per detector."""
-        with self._runtime.stopwatch.stage("detect"):
-            by_member = [[found.of_classes(self._classes) for found in member(images)] for member in self.members]
-        with self._runtime.stopwatch.stage("segment"):
-            return add_masks(self._segmenter, images, [list(found) for found in zip(*by_member, strict=True)])
+        """For each of some images that belong to no stream, one `Detections` with masks per detector."""
+        return self.for_source()([Frame(index, 0.0, image) for index, image in enumerate(images)])
+
+    def for_source(self, name: str | None = None) -> StreamDetector:
+        """The stage for one stream. Only saved detections need its `name`."""
+        members = [member.for_source(name) for member in self.members]
+
+        def detect(frames: Sequence[Frame]) -> list[list[Detections]]:
+            with self._runtime.stopwatch.stage("detect"):
+                by_member = [[found.of_classes(self._classes) for found in member(frames)] for member in members]
+            by_frame = [list(found) for found in zip(*by_member, strict=True)]
+            with self._runtime.stopwatch.stage("segment"):
+                return add_masks(self._segmenter, [frame.pixels for frame in frames], by_frame)
+
+        return detect
+
+
+def _check_view(settings: DetectorSettings, detector: Any, key: str) -> None:
+    if hasattr(detector, "for_source") and (settings.flip or settings.scale != 1):
+        raise MotsError(f"'{settings.name}' is not shown the frames, so {key} can be neither flipped nor scaled.")
+    if settings.scale != 1 and "input_pixels" in inspect.signature(type(detector).__init__).parameters:
+        raise MotsError(f"'{settings.name}' resizes frames itself. Set {key}.input_pixels instead of {key}.scale.")
 
 
 def load_segmenter(config: Config, runtime: Runtime) -> Segmenter:

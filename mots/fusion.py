@@ -29,6 +29,10 @@ class FusionSettings(Settings):
     """Unlike classes may nest (a rider and a bicycle, a person and a tie), and are one object only above this IoU."""
     min_confidence: Share = 0.05
     """Weaker detections are dropped. Those from here to 0.5 can only continue a track."""
+    consensus: bool = True
+    """With several detectors, an object gains confidence if others see it too, and loses some if they do not."""
+    vote: bool = True
+    """With several detectors, masks that agree vote on the object's pixels."""
 
 
 class Fusion:

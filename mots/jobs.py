@@ -1,6 +1,6 @@
 """What the commands do to one sequence: track it, save its detections, or draw its result, and write the files."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -33,35 +33,52 @@ class Summary:
 
 def track_source(pipeline: Pipeline, source: Source, limit: int | None = None) -> Results:
     tracker = pipeline.tracker(source.fps)
-    return ((frame, tracker.step(found, frame)) for frame, found in pipeline.detect(islice(source, limit)))
+    detected = pipeline.detect(islice(source, limit), source.name)
+    return ((frame, tracker.step(found, frame)) for frame, found in detected)
 
 
-def track_saved(pipeline: Pipeline, path: Path, source: Source | None, fps: float, limit: int | None = None) -> Results:
-    """Tracks saved detections: with their source's images if it is given, or else by masks and motion alone."""
+def track_saved(
+    pipeline: Pipeline, saved: Path | Sequence[Path], source: Source | None, fps: float, limit: int | None = None
+) -> Results:
+    """Tracks saved detections: with their source's images if it is given, or else by masks and motion alone.
+
+    Several files are fused, each as one detector.
+    """
+    paths = [saved] if isinstance(saved, Path) else saved
     tracker = pipeline.tracker(fps)
-    classes = _saved_classes(pipeline.config.classes, path)
-    saved = read_detections(path, fps)
+    classes = _saved_classes(pipeline.config.classes, paths)
+    stored = _side_by_side([read_detections(path, fps) for path in paths])
     if source is None:
-        pairs = _with_gaps_filled(saved, fps)
+        pairs = _with_gaps_filled(stored, fps)
     else:
-        pairs = read_ahead(_paired(source, ((frame.index, found) for frame, found in saved), path, limit), depth=2)
+        indexed = ((frame.index, found) for frame, found in stored)
+        pairs = read_ahead(_paired(source, indexed, " or ".join(map(str, paths)), limit), depth=2)
     for frame, found in islice(pairs, limit):
-        yield frame, tracker.step([(found or Detections()).of_classes(classes)], frame)
+        yield frame, tracker.step([part.of_classes(classes) for part in found or [Detections()] * len(paths)], frame)
 
 
-def _saved_classes(wanted: list[str] | None, path: Path) -> frozenset[str] | None:
+def _saved_classes(wanted: list[str] | None, paths: Sequence[Path]) -> frozenset[str] | None:
     if not wanted:
         return None
     try:
         return select_classes(wanted, COCO_CLASSES)
-    except MotsError:  # only then is the file worth a second reading
-        own = {name for _, found in read_detections(path) for name in found.class_names}
+    except MotsError:  # only then are the files worth a second reading
+        own = {name for path in paths for _, found in read_detections(path) for name in found.class_names}
         return select_classes(wanted, own.union(COCO_CLASSES))
 
 
-def _with_gaps_filled(
-    saved: Iterable[tuple[Frame, Detections]], fps: float
-) -> Iterator[tuple[Frame, Detections | None]]:
+def _side_by_side(files: Sequence[Iterator[tuple[Frame, Detections]]]) -> Iterator[tuple[Frame, list[Detections]]]:
+    """Each frame that any file holds, with every file's detections for it."""
+    upcoming = [next(file, None) for file in files]
+    while any(upcoming):
+        frame = min((entry[0] for entry in upcoming if entry), key=lambda frame: frame.index)
+        due = {n: entry[1] for n, entry in enumerate(upcoming) if entry and entry[0].index == frame.index}
+        yield frame, [due[n] if n in due else Detections() for n in range(len(files))]
+        for n in due:
+            upcoming[n] = next(files[n], None)
+
+
+def _with_gaps_filled(saved: Iterable[tuple[Frame, T]], fps: float) -> Iterator[tuple[Frame, T | None]]:
     last = None
     for frame, found in saved:
         last = last or Frame(-1, frame.time_seconds - (frame.index + 1) / fps)
@@ -73,7 +90,7 @@ def _with_gaps_filled(
 
 
 def _paired(
-    source: Source, stored: Iterator[tuple[int, T]], path: Path, limit: int | None
+    source: Source, stored: Iterator[tuple[int, T]], path: Path | str, limit: int | None
 ) -> Iterator[tuple[Frame, T | None]]:
     """Each frame of `source` with what `path` holds for it, if anything."""
     upcoming, count = next(stored, None), 0
@@ -128,7 +145,7 @@ def save_detections(
     pipeline: Pipeline, source: Source, path: Path, limit: int | None, on_frame: Callable[[], None] = lambda: None
 ) -> Summary:
     summary, fusion, stopwatch = Summary(), Fusion(pipeline.config.fusion), pipeline.runtime.stopwatch
-    detected = _started(pipeline.detect(islice(source, limit)))
+    detected = _started(pipeline.detect(islice(source, limit), source.name))
     with staged(path) as partial, closing(DetectionsWriter(partial)) as writer:
         for frame, found in detected:
             with stopwatch.stage("fuse"):

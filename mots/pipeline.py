@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from copy import copy
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 
 from mots.appearance.embedder import Embedder
 from mots.config import ConfigLike, load_config
-from mots.detection import DetectionStage, Detector
+from mots.detection import DetectionStage, Detector, StreamDetector
 from mots.errors import MotsError
 from mots.io.sources import open_source
 from mots.runtime import Runtime
@@ -50,21 +51,31 @@ class Pipeline:
     def detection(self) -> DetectionStage:
         return DetectionStage(self.config, self.runtime, self._given)
 
+    def with_tracking(self, config: ConfigLike) -> "Pipeline":
+        """A pipeline that shares this one's models, but fuses and associates as `config` says."""
+        other, changed = copy(self), load_config(config)
+        other.config = self.config.model_copy(update={"fusion": changed.fusion, "associator": changed.associator})
+        return other
+
     def tracker(self, fps: float) -> Tracker:
         return Tracker(fps, self.config, embedder=self._embedder)
 
     def stream(self, fps: float = 30.0) -> "Stream":
         """A new stream, with ids of its own, to feed from your own loop."""
-        return Stream(self.detection, self.tracker(fps))
+        return Stream(self.detection.for_source(), self.tracker(fps))
 
     def track(self, source: str | Path, fps: float | None = None, frames: int | None = None) -> Iterator[FrameResult]:
         """Tracks a video or a folder of frames. `fps` is for a source that has no rate; `frames` stops it early."""
         opened = open_source(source, None if fps is None else check_fps(fps))
         tracker = self.tracker(opened.fps)
-        return (tracker.step(found, frame) for frame, found in self.detect(islice(opened, frames)))
+        return (tracker.step(found, frame) for frame, found in self.detect(islice(opened, frames), opened.name))
 
-    def detect(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, list[Detections]]]:
-        """Each frame with every detector's objects, before fusion. It reads ahead, in batches."""
+    def detect(self, frames: Iterable[Frame], name: str | None = None) -> Iterator[tuple[Frame, list[Detections]]]:
+        """Each frame with every detector's objects, before fusion. It reads ahead, in batches.
+
+        `name` is the source's, under which saved detections are looked up.
+        """
+        detect = self.detection.for_source(name)
         size = self.config.batch_frames or self.runtime.batch_frames
         with closing(read_ahead(batches(frames, size), depth=2)) as ready:
             while True:
@@ -72,14 +83,14 @@ class Pipeline:
                     batch = next(ready, None)
                 if batch is None:
                     return
-                yield from zip(batch, self.detection([frame.pixels for frame in batch]), strict=True)
+                yield from zip(batch, detect(batch), strict=True)
 
 
 class Stream:
-    def __init__(self, detection: DetectionStage, tracker: Tracker) -> None:
+    def __init__(self, detection: StreamDetector, tracker: Tracker) -> None:
         self._detection, self._tracker = detection, tracker
 
     def update(self, image: np.ndarray, time_seconds: float | None = None) -> FrameResult:
         """Tracks the next RGB frame. Give `time_seconds` when frames do not arrive at a steady rate."""
         frame = self._tracker.next_frame(image, time_seconds)
-        return self._tracker.step(self._detection([frame.pixels])[0], frame)
+        return self._tracker.step(self._detection([frame])[0], frame)

@@ -64,6 +64,12 @@ def _import_file(path: Path) -> ModuleType:
     return module
 
 
+def missing_install(plugin: Any) -> str | None:
+    """The install command, if the plug-in declares `requires = (module, command)` and that module is absent."""
+    module, command = getattr(plugin, "requires", (None, None))
+    return command if module and importlib.util.find_spec(module) is None else None
+
+
 def build(factory: Callable[..., Any], options: Mapping[str, Any], prefix: str, **offered: Any) -> Any:
     """Calls `factory` with the user's `options`, checked against its signature, and whatever `offered` it names."""
     parameters = inspect.signature(factory, eval_str=True).parameters

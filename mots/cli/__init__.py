@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mots.cli import benchmark, convert, inspect, track, tune
+from mots.cli import benchmark, convert, detectors, inspect, track, tune
 from mots.errors import MotsError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command()(benchmark.check)
 app.command()(convert.convert)
 app.command()(tune.tune)
 app.command()(inspect.config)
+app.command()(detectors.detectors)
 
 
 def main() -> None:

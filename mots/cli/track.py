@@ -47,7 +47,8 @@ def run(
     fps: options.Fps = None,
     device: options.Device = None,
     saved: Annotated[
-        Path | None, Option("--detections", metavar="FILE", help="Track saved detections; SOURCE is then optional.")
+        list[Path] | None,
+        Option("--detections", metavar="FILE", help="Track saved detections, with or without SOURCE. Repeat to fuse."),
     ] = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -61,7 +62,7 @@ def run(
     if not patterns and not saved:
         raise MotsError("Nothing to track. Give a video or a folder of frames, as in: mots run video.mp4")
     if saved and detectors:
-        raise MotsError("--detections replaces the detector. Leave out either it or --detector.")
+        raise MotsError("--detections replaces the detector. To fuse the two, name the file as --detector saved:FILE.")
     formats = _chosen_formats(format_names, has_source=bool(patterns))
     fallback_fps = next((form.fps for form in formats.values() if form.fps), DEFAULT_FPS)
     sources, failures = _open_sources(patterns or [], fps, fallback_fps)
@@ -81,8 +82,8 @@ def run(
         work = partial(jobs.write_results, results, sequence, targets, pipeline.runtime.stopwatch)
         return Job(name, _length(source, limit), targets, work)
 
-    planned = [job(saved.stem, None)] if saved and not patterns else [job(source.name, source) for source in sources]
-    inputs = [source.path for source in sources] + ([saved] if saved else [])
+    planned = [job(saved[0].stem, None)] if saved and not patterns else [job(source.name, source) for source in sources]
+    inputs = [source.path for source in sources] + (saved or [])
     execute(planned, inputs, overwrite, pipeline.runtime.stopwatch, failures)
 
 

@@ -1,0 +1,91 @@
+"""Ultralytics models. That library is AGPL-3.0, so it is an optional extra."""
+
+import os
+from importlib import import_module
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from mots.errors import MotsError
+from mots.masks import Size
+from mots.runtime import Runtime
+from mots.settings import Share
+from mots.structures import Detections
+from mots_detectors.adapter import Adapter, InputPixels
+
+
+class UltralyticsDetector(Adapter):
+    """A YOLO segmenter or box detector, in any format that ultralytics reads (AGPL-3.0).
+
+    Options:
+    trust_checkpoint: lets a .pt file run whatever code it holds. Needed only for a model with layers of its own.
+    """
+
+    example = "ultralytics:yolo11n-seg.pt"
+    requires = ("ultralytics", "pip install 'ultralytics>=8.4.190'")
+    confident_score = 0.33
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        model: str,
+        min_score: Share = 0.1,
+        input_pixels: InputPixels = None,
+        trust_checkpoint: bool = False,
+    ) -> None:
+        if model.endswith((".yaml", ".yml")):
+            raise MotsError(f"{model} describes a network but holds no weights. Give a trained model.")
+        import torch  # first, or ultralytics would limit it to one thread
+
+        library, threads = _import_quietly(), torch.get_num_threads()
+        if not hasattr(library.nn.tasks, "SAFE_LOAD"):
+            raise MotsError(f"This ultralytics is too old to load a checkpoint safely. Run: {self.requires[1]}")
+        self._input_pixels = input_pixels
+        self._options: dict[str, Any] = {"conf": min_score, "device": runtime.device, "verbose": False, "save": False}
+        with patch.object(library.nn.tasks, "SAFE_LOAD", not trust_checkpoint):
+            self._model = _open(library, model)
+            if self._model.task not in ("segment", "detect", "pose"):
+                raise MotsError(f"{model} is a model for '{self._model.task}'. Choose a segmenter or a box detector.")
+            if self._model.task == "segment":
+                from mots_detectors.ultralytics_masks import CroppingPredictor
+
+                self._options["predictor"] = CroppingPredictor
+            self._model.predict(np.zeros((64, 64, 3), np.uint8), **self._options)  # an exported model loads only now
+        torch.set_num_threads(threads)
+        self.class_names = [name for _, name in sorted(self._model.names.items())]
+        backend = self._model.predictor.model
+        if input_pixels and backend.format != "pt" and not getattr(backend, "dynamic", False):
+            raise MotsError(f"{model} was exported for one input size. Leave out input_pixels, or export it again.")
+
+    def _detect(self, images: list[np.ndarray], input_size: Size | None) -> list[Detections]:
+        options = self._options | ({"imgsz": input_size} if input_size else {})
+        results = self._model.predict([np.ascontiguousarray(image[..., ::-1]) for image in images], **options)
+        return [
+            self._detections(getattr(r, "crops", None), r.boxes.xyxy, r.boxes.conf, r.boxes.cls.int()) for r in results
+        ]
+
+
+def _import_quietly() -> Any:
+    """Without its analytics, its probe of the network, or its installing packages on the fly."""
+    os.environ["YOLO_OFFLINE"] = "1"  # a model that the user names is still downloaded
+    os.environ.setdefault("YOLO_AUTOINSTALL", "0")
+    os.environ.setdefault("YOLO_VERBOSE", "0")
+    import_module("mots.runtime.openvino_backend")  # turns OpenVINO's own statistics off, before ultralytics imports it
+    import_module("ultralytics.utils.events").events.enabled = False  # in case the user's code imported it earlier
+    import_module("ultralytics.nn.tasks")
+    return import_module("ultralytics")
+
+
+def _open(library: Any, model: str) -> Any:
+    try:
+        return library.YOLO(os.path.expanduser(model))  # noqa: PTH111 (it may be a URL)
+    except FileNotFoundError:
+        raise MotsError(f"The model {model} does not exist. Check the path.") from None
+    except TypeError as error:
+        if "outside the supported" not in str(error):
+            raise
+        raise MotsError(
+            f"{model} cannot be read safely: it holds more than a standard YOLO model, and could run code. "
+            "If you trust it, add --set detectors.0.trust_checkpoint=true."
+        ) from error
