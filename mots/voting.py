@@ -1,13 +1,32 @@
-"""Merges what several detectors say about one object: whether it is there, and which pixels are its own."""
+"""Which masks from several detectors show one object, and which pixels are its own."""
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from mots.masks import Mask, boxes_of
+from mots.classes import like_classes
+from mots.masks import Mask, boxes_of, iou
+from mots.structures import Detections
 
-_SURE_DEPTH_PX = 3.0
+_AGREEMENT_IOU = 0.5  # not IoM: a fragment must not vote the rest of its object away
+_SURE_DEPTH_PX = 1.5
+
+
+def agreeing_groups(ranked: Detections, origins: np.ndarray) -> list[list[int]]:
+    """Positions in `ranked`, in groups that hold at most one from each origin and begin with their best."""
+    overlaps = iou(ranked.crops, ranked.crops) * like_classes(ranked.class_names, ranked.class_names)
+    free, groups = np.ones(len(ranked), bool), []
+    for leader in range(len(ranked)):
+        if not free[leader]:
+            continue
+        chosen = {origins[leader]: leader}
+        candidates = np.flatnonzero(free & (overlaps[leader] > _AGREEMENT_IOU))
+        for position in candidates[np.argsort(-overlaps[leader, candidates], kind="stable")].tolist():
+            chosen.setdefault(origins[position], position)
+        groups.append(sorted(chosen.values()))
+        free[groups[-1]] = False
+    return groups
 
 
 def vote_on_pixels(masks: Sequence[Mask], weights: np.ndarray) -> Mask:
@@ -15,6 +34,8 @@ def vote_on_pixels(masks: Sequence[Mask], weights: np.ndarray) -> Mask:
 
     So two outlines that differ a little meet in between, where a plain majority of two would only copy one.
     """
+    if len(masks) == 1:
+        return masks[0]
     boxes = boxes_of(masks).astype(int)
     (left, top), (right, bottom) = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
     tally = np.zeros((bottom - top + 2, right - left + 2), np.float32)

@@ -24,7 +24,7 @@ class UltralyticsDetector(Adapter):
 
     example = "ultralytics:yolo11n-seg.pt"
     requires = ("ultralytics", "pip install 'ultralytics>=8.4.190'")
-    confident_score = 0.33
+    confident_score = 0.25  # also the library's own default threshold
 
     def __init__(
         self,
@@ -55,15 +55,25 @@ class UltralyticsDetector(Adapter):
         torch.set_num_threads(threads)
         self.class_names = [name for _, name in sorted(self._model.names.items())]
         backend = self._model.predictor.model
-        if input_pixels and backend.format != "pt" and not getattr(backend, "dynamic", False):
+        self._resizable = backend.format == "pt" or getattr(backend, "dynamic", False)
+        self._square: Size = tuple(self._model.predictor.imgsz)
+        if input_pixels and not self._resizable:
             raise MotsError(f"{model} was exported for one input size. Leave out input_pixels, or export it again.")
 
     def _detect(self, images: list[np.ndarray], input_size: Size | None) -> list[Detections]:
-        options = self._options | ({"imgsz": input_size} if input_size else {})
+        options = self._options | {"imgsz": input_size or self._own_size(images[0].shape[:2])}
         results = self._model.predict([np.ascontiguousarray(image[..., ::-1]) for image in images], **options)
         return [
             self._detections(getattr(r, "crops", None), r.boxes.xyxy, r.boxes.conf, r.boxes.cls.int()) for r in results
         ]
+
+    def _own_size(self, image_size: Size) -> Size:
+        """The model's square, stretched for a frame wider than 2:1, which would otherwise shrink to a thin strip."""
+        stretch = min(max(max(image_size) / min(image_size) / 2, 1), 2) if self._resizable else 1
+        if stretch == 1:
+            return self._square
+        long_px = 32 * round(max(self._square) * stretch / 32)
+        return long_px, long_px
 
 
 def _import_quietly() -> Any:

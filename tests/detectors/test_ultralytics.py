@@ -24,6 +24,15 @@ def random_model(path, design):
             torch.nn.init.kaiming_normal_(module.weight, a=0.1)
     for branch in model.model.model[-1].cv3:
         torch.nn.init.constant_(branch[-1].bias, -3)
+    if hasattr(head := model.model.model[-1], "proto"):
+        # Every mask is one mix of the prototypes that averages zero, and so covers about half of its box.
+        prototypes = []
+        with head.proto.register_forward_hook(lambda _, __, output: prototypes.append(output)):
+            model.model.eval()(torch.rand(1, 3, 16, 16).repeat_interleave(16, 2).repeat_interleave(16, 3))
+        mean, mix = prototypes[0].detach().mean((0, 2, 3)), torch.randn(head.nm)
+        for branch in head.cv4:
+            branch[-1].weight.data.zero_()
+            branch[-1].bias.data = 100 * (mix - mean * (mix @ mean) / (mean @ mean))
     model.save(path)
     return str(path)
 
@@ -37,7 +46,8 @@ def own_inference(path, min_score):
     model = YOLO(path)
 
     def infer(image):
-        (found,) = model.predict(image[..., ::-1].copy(), conf=min_score, retina_masks=True, verbose=False)
+        side_px = 1056 if image.shape[:2] == (375, 1242) else 640  # a wide frame keeps a short side of 320
+        (found,) = model.predict(image[..., ::-1].copy(), conf=min_score, imgsz=side_px, retina_masks=True)
         shapes = found.boxes.xyxy if found.masks is None else found.masks.data
         return shapes.numpy(), found.boxes.conf.numpy(), [found.names[int(label)] for label in found.boxes.cls]
 
@@ -46,7 +56,7 @@ def own_inference(path, min_score):
 
 def assert_lined_up(detect, path, images):
     """The library interpolates twice where we do so once, and drops empty masks. On these noisy masks that changes
-    about 5% of the pixels, while a shift of one pixel changes 18%."""
+    about 3% of the pixels, while a shift of one pixel changes 33%."""
     reference, wrong, total = own_inference(path, MIN_SCORE), 0, 0
     for image, found in zip(images * 2, detect(images) + [detect([image])[0] for image in images], strict=True):
         masks, scores, names = reference(image)
@@ -55,7 +65,7 @@ def assert_lined_up(detect, path, images):
             alike = np.flatnonzero((abs(found.scores - score) < 1e-6) & (np.array(found.class_names) == name))
             expected[max(alike, key=lambda row: np.count_nonzero(mask[found.crops[row].window]))] = mask
         wrong, total = wrong + np.count_nonzero(found.masks != expected), total + np.count_nonzero(expected)
-    assert total > 10_000 and wrong < 0.08 * total
+    assert total > 10_000 and wrong < 0.05 * total
 
 
 def test_masks_line_up_with_the_librarys_full_size_masks(segmenter, load, images):
