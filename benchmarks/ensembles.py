@@ -10,13 +10,12 @@ import argparse
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from sequences import WITH_IMAGES, metrics_of, print_table
-
 import mots
 from mots.config import load_config
 from mots.io.jsonl import DetectionsWriter
 from mots.io.outputs import staged
 from mots.jobs import track_saved
+from sequences import WITH_IMAGES, metrics_of, print_table
 
 SEQUENCES = {sequence.name: sequence for sequence in WITH_IMAGES[:3]}
 YOLO = "models/yolo11n-seg_int8_openvino_model"

@@ -16,6 +16,7 @@ from mots.classes import like_classes
 from mots.masks import areas_of, intersections
 from mots.settings import NonNegative, Settings, Share
 from mots.structures import Detections
+from mots.trust import Trust
 from mots.voting import agreeing_groups, vote_on_pixels
 
 _FRAGMENT_AREA_SHARE = 0.7
@@ -31,7 +32,8 @@ class FusionSettings(Settings):
     min_confidence: Share = 0.05
     """Weaker detections are dropped. Those from here to 0.5 can only continue a track."""
     consensus: bool = True
-    """With several detectors, an object gains confidence from each that sees it."""
+    """With several detectors, an object gains confidence from each that sees it. One that a single detector sees
+    loses confidence if that detector's lone detections tend to flicker."""
     vote: bool = True
     """With several detectors, masks that agree vote on the object's pixels."""
     vote_sharpness: NonNegative = 2.0
@@ -39,11 +41,12 @@ class FusionSettings(Settings):
 
 
 class Fusion:
-    """One stream's fusion. It has state only to learn the score scales of detectors that do not declare theirs."""
+    """One stream's fusion. Its state is what it has learned of each detector: its score scale, and its reliability."""
 
     def __init__(self, settings: FusionSettings) -> None:
         self._settings = settings
         self._calibrators: defaultdict[int, Calibrator] = defaultdict(Calibrator)
+        self._trust = Trust()
 
     def __call__(self, found: Sequence[Detections]) -> Detections:
         """The surviving detections, most confident first, in an order that does not depend on the input's."""
@@ -53,7 +56,7 @@ class Fusion:
         ]
         if len(calibrated) > 1 and (self._settings.consensus or self._settings.vote):
             # Each detector first settles its own duplicates, so that it has one voice for each object.
-            calibrated = [_merge([self._survivors(part) for part in calibrated], self._settings)]
+            calibrated = [_merge([self._survivors(part) for part in calibrated], self._settings, self._trust)]
         # Always the last step, so that fusing the result again changes nothing, and it can be saved and tracked later.
         return self._survivors(Detections.concatenate(calibrated))
 
@@ -73,7 +76,7 @@ def _ranking(found: Detections) -> np.ndarray:
     return np.lexsort((*tie_breakers, -found.confidences))
 
 
-def _merge(parts: Sequence[Detections], settings: FusionSettings) -> Detections:
+def _merge(parts: Sequence[Detections], settings: FusionSettings, trust: Trust) -> Detections:
     """One detection for each group that agrees, with the class and score of the group's most confident."""
     pooled = Detections.concatenate(parts)
     if len(pooled) == 0:
@@ -87,6 +90,8 @@ def _merge(parts: Sequence[Detections], settings: FusionSettings) -> Detections:
         # The chance that not all are wrong. A detector's silence does not count against an object: it may not know
         # the class, and a weak one would veto just the small objects that a strong one is there to find.
         merged = merged.replace(confidences=np.array([1 - np.prod(1 - ranked.confidences[g]) for g in groups]))
+        factors = trust(merged, [origins[group].tolist() for group in groups])
+        merged = merged.replace(confidences=factors * merged.confidences)
     if settings.vote:
         log_weights = settings.vote_sharpness * logit(ranked.confidences)
         votes = (([ranked.crops[i] for i in g], np.exp(log_weights[g] - log_weights[g[0]])) for g in groups)

@@ -71,6 +71,20 @@ def test_agreement_raises_confidence_and_silence_does_not_lower_it():
     assert fuse(*parts, consensus=False).confidences.tolist() == pytest.approx([0.9, 0.4])
 
 
+@pytest.mark.parametrize(
+    ("shared_step_px", "lone_step_px", "believed"),
+    [(1, 1, True), (1, 50, False), (50, 50, True)],
+    ids=["steady", "flickering", "everything moves fast"],
+)
+def test_a_lone_detection_is_doubted_only_if_that_detectors_lone_ones_flicker(shared_step_px, lone_step_px, believed):
+    fusion = Fusion(FusionSettings())
+    for t in range(10):
+        shared, lone = (box(shared_step_px * t, 20), 0.9), (box(lone_step_px * t, 150), 0.9)
+        result = fusion([sure(shared), sure(shared, lone)])
+    assert (result.confidences > 0.5).sum() == 1 + believed
+    assert result.confidences[0] == pytest.approx(0.99)
+
+
 def test_a_detectors_own_duplicates_do_not_back_each_other():
     assert fuse(sure((ADULT, 0.4), (ADULT, 0.4)), mots.Detections()).confidences.tolist() == pytest.approx([0.4])
 
