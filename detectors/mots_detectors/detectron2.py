@@ -47,7 +47,9 @@ class Detectron2Detector(Adapter):
         input_pixels: InputPixels = None,
     ) -> None:
         from detectron2.data import MetadataCatalog
+        from detectron2.utils.file_io import PathManager
 
+        PathManager.set_logging(False)  # its telemetry, which prints a traceback when it finds nowhere to report to
         path, zoo_weights = find_config(model)
         self._recipe = recipe = _from_python(path) if path.suffix == ".py" else _from_yaml(path)
         # An unedited training config names an ImageNet backbone here, which is not worth downloading to find that out.

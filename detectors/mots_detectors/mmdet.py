@@ -44,6 +44,7 @@ class MMDetDetector(Adapter):
         path, zoo_weights = find_config(model)
         # The framework reports on its own deprecations and optional parts, which a user can do nothing about.
         with warnings.catch_warnings(action="ignore"), redirect_stdout(io.StringIO()):
+            import mmdet.datasets  # noqa: F401 (so that it reports now, and not on first use)
             from mmdet.registry import DATASETS, MODELS
             from mmdet.utils import get_test_pipeline_cfg
             from mmengine import Config, DefaultScope

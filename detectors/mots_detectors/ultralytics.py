@@ -2,6 +2,7 @@
 
 import os
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -88,10 +89,14 @@ def _import_quietly() -> Any:
 
 
 def _open(library: Any, model: str) -> Any:
+    if "://" not in model:
+        # The library would look for any missing file among its releases online.
+        published, path = import_module("ultralytics.utils.downloads").GITHUB_ASSETS_NAMES, Path(model).expanduser()
+        if not path.exists() and model not in published and f"{model}.pt" not in published:
+            raise MotsError(f"The model {model} does not exist, and is not one of ultralytics' own. Check the path.")
+        model = str(path)
     try:
-        return library.YOLO(os.path.expanduser(model))  # noqa: PTH111 (it may be a URL)
-    except FileNotFoundError:
-        raise MotsError(f"The model {model} does not exist. Check the path.") from None
+        return library.YOLO(model)
     except TypeError as error:
         if "outside the supported" not in str(error):
             raise

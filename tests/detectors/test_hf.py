@@ -39,6 +39,12 @@ def _rf_detr():
     return t.RfDetrForInstanceSegmentation(config), t.RfDetrImageProcessor(size=SIZE)
 
 
+def _detr():
+    shape = {"d_model": 128, "encoder_ffn_dim": 32, "decoder_ffn_dim": 32, "encoder_layers": 1, "decoder_layers": 1}
+    config = t.DetrConfig(backbone_config=_resnet(), num_queries=5, init_std=0.3, **shape, **LABELS)
+    return t.DetrForSegmentation(config), t.DetrImageProcessor(size=SIZE)
+
+
 def _yolos():
     shape = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
     config = t.YolosConfig(image_size=[96, 96], num_detection_tokens=5, initializer_range=0.3, **shape, **LABELS)
@@ -87,6 +93,15 @@ def test_eomt_masks_painted_in_turn_equal_the_librarys_map(tmp_path, load, image
         expected = mots.Detections(found.crops, None, names_of(s["label_id"] for s in own["segments_info"]))
         assert found.class_names == expected.class_names
         assert found.masks.sum(axis=0).max() > 1  # whole masks, which the map cannot hold
+
+
+def test_a_segmenter_that_gives_one_map_equals_the_library(tmp_path, load, images):
+    name, processor, forward = saved(_detr, tmp_path)
+    for image, found in zip(images, load(name, min_score=0)(images), strict=True):
+        (own,) = processor.post_process_instance_segmentation(forward(image), 0.0, target_sizes=[image.shape[:2]])
+        assert len(found) == len(own["segments_info"]) > 0
+        for mask, segment in zip(found.masks, own["segments_info"], strict=True):
+            assert mask.any() and (mask != (own["segmentation"] == segment["id"]).numpy()).mean() < 1e-4
 
 
 def test_a_box_detector_equals_the_library(tmp_path, load, assert_parity):

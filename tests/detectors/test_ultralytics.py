@@ -97,7 +97,7 @@ def test_bad_models_are_named(load):
     with pytest.raises(mots.MotsError, match="holds no weights"):
         load("ultralytics:yolo11n-seg.yaml")
     with pytest.raises(mots.MotsError, match="does not exist"):
-        load("ultralytics:absent/model.onnx")
+        load("ultralytics:absent.pt")
 
 
 def test_it_touches_no_network(segmenter):
