@@ -8,3 +8,4 @@ segmenter:
   input_pixels: 1000000
 fusion:
   vote_sharpness: 0
+  min_confidence: 0.12  # three passes give three times the stray boxes
