@@ -58,9 +58,6 @@ class Mask:
     def to_dense(self) -> np.ndarray:
         return to_dense([self], self.image_size)[0]
 
-    def shifted(self, right_px: int, down_px: int) -> Mask:
-        return Mask.from_crop(self.bitmap, self.left + right_px, self.top + down_px, self.image_size)
-
     def intersection(self, other: Mask, right_px: int = 0, down_px: int = 0) -> int:
         """The number of pixels shared with `other`, after moving this mask by the given offset."""
         mine, theirs = _common_window(self, other, right_px, down_px)

@@ -24,6 +24,6 @@ def clear_pairs(evidence: np.ndarray, margin: float) -> tuple[np.ndarray, np.nda
     best = evidence[rows, columns]
     lead_over = (best - margin)[:, None]
     # Each count includes the pair itself.
-    rivals = (evidence >= lead_over).sum(axis=1) + (evidence[:, columns].T >= lead_over).sum(axis=1)
+    rivals = (evidence >= lead_over).sum(axis=1) + (lead_over <= evidence[:, columns].T).sum(axis=1)
     clear = (best > margin) & (rivals == 2)
     return rows[clear], columns[clear]

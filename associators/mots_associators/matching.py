@@ -10,6 +10,7 @@ from mots import coerce, plugins
 from mots.classes import equal_classes
 from mots.errors import MotsError
 from mots_associators.assignment import Pairs, assign, clear_pairs
+from mots_associators.cues.geometry import VETO
 from mots_associators.kalman import scales_of
 from mots_associators.scene import Scene
 from mots_associators.settings import AssociatorSettings
@@ -17,6 +18,8 @@ from mots_associators.track import Matches
 
 _MAX_COUNTED_LOG_ODDS = 3.0  # beyond this, a surer detection is no more likely to be an old object
 _LEAP_APPEARANCE_EVIDENCE = -1.0
+# A pair is dropped once the costly cues could hardly lift it to zero. Each gives about this much, per unit of weight.
+_COSTLY_REACH, _GATE_SLACK = 0.7, 1.0
 
 
 @dataclass(frozen=True)
@@ -47,14 +50,21 @@ class _Cue:
 class Matcher:
     def __init__(self, settings: AssociatorSettings) -> None:
         self._settings = settings.matching
-        cues = [_Cue.load(name, weight, settings) for name, weight in settings.cues.items() if weight]
-        self._cues = sorted(cues, key=lambda cue: (cue.costly, cue.needs_image))
+        cues = [_Cue.load(name, weight, settings) for name, weight in settings.cues.items()]
+        self._cues = sorted((cue for cue in cues if cue.weight), key=lambda cue: (cue.costly, cue.needs_image))
 
     def _usable(self, scene: Scene) -> list[_Cue]:
         return [cue for cue in self._cues if scene.frame.image is not None or not cue.needs_image]
 
-    def weigh(self, scene: Scene) -> np.ndarray:
-        """The evidence for every pair. Cheap cues come first, and leave the costly ones only what is in doubt."""
+    def match(self, scene: Scene) -> tuple[np.ndarray, Pairs]:
+        """The evidence for every pair, and the pairs chosen. A track whose id is on loan is given none."""
+        if not scene.tracks or not len(scene.detections):
+            return np.zeros((len(scene.tracks), len(scene.detections))), []
+        evidence = self._weigh(scene)
+        return evidence, self._pair(scene, np.where(scene.is_lent[:, None], -np.inf, evidence))
+
+    def _weigh(self, scene: Scene) -> np.ndarray:
+        """Cheap cues come first, and leave the costly ones only what is in doubt."""
         s, is_weak, cues = self._settings, scene.log_odds < 0, self._usable(scene)
         evidence = s.confidence_weight * np.minimum(scene.log_odds, _MAX_COUNTED_LOG_ODDS) - s.weak_cost * is_weak
         evidence = evidence - s.newcomer_cost / np.array([[track.hits] for track in scene.tracks])
@@ -63,7 +73,7 @@ class Matcher:
         for position, cue in enumerate(cues):
             if cue.costly:
                 reach = sum(later.weight for later in cues[position:])
-                pairs = pairs & (evidence > min(s.unconfirmed_reunion_evidence, 0) - 0.7 * reach)
+                pairs = pairs & (evidence > -_GATE_SLACK - _COSTLY_REACH * reach)
                 self._settle(scene, evidence, pairs)
                 if not pairs.any():
                     break
@@ -73,16 +83,12 @@ class Matcher:
     def _settle(self, scene: Scene, evidence: np.ndarray, pairs: np.ndarray) -> None:
         """Takes the clear matches, and their rivals, out of `pairs`."""
         rows, columns = clear_pairs(np.where(scene.log_odds < 0, -np.inf, evidence), self._settings.clear_margin)
-        # A lost track is never taken back on position alone, and a young one may yet prove to be a lost one.
-        present = ~scene.is_lost[rows]
-        pairs[rows[present]] = False
-        pairs[:, columns[present & ~self._is_young(scene)[rows]]] = False
+        # A lost track is never taken back on position alone, and a young one may yet prove to be an earlier one.
+        has_earlier = np.where(scene.is_lost[:, None], pairs[:, columns], False).any(axis=0)
+        settled = ~scene.is_lost[rows] & ~(scene.is_young[rows] & has_earlier)
+        pairs[rows[settled]] = pairs[:, columns[settled]] = False
 
-    def _is_young(self, scene: Scene) -> np.ndarray:
-        born_seconds = np.array([track.born_seconds for track in scene.tracks])
-        return ~scene.is_confirmed | (scene.frame.time_seconds - born_seconds <= self._settings.reunion_seconds)
-
-    def pair(self, scene: Scene, evidence: np.ndarray) -> Pairs:
+    def _pair(self, scene: Scene, evidence: np.ndarray) -> Pairs:
         """Three passes, each over what the last left: confident detections, weak ones, and leaps."""
         is_incumbent = (scene.is_confirmed & ~scene.is_lost)[:, None]
         evidence = evidence + self._settings.incumbent_bonus * (is_incumbent & (evidence > 0))
@@ -97,11 +103,11 @@ class Matcher:
 
         # A track does not settle for a confident detection that fits it far worse than a weak one does.
         best_weak = evidence[:, is_weak].max(axis=1, initial=-np.inf, keepdims=True)
-        take(assign(np.where(is_weak | (evidence < best_weak - self._settings.weak_lead), 0, evidence)))
+        take(assign(np.where(is_weak | (evidence < best_weak), 0, evidence)))
         if is_weak.any():
             take(assign(np.where(free_rows[:, None] & is_weak, evidence, 0)))
         if (left_over := (free_rows & ~scene.is_lost)[:, None] & free_columns & ~is_weak).any():
-            take(assign(self._leaps(scene, left_over & (evidence > -100))))
+            take(assign(self._leaps(scene, left_over & (evidence > VETO / 2))))
         return pairs
 
     def _leaps(self, scene: Scene, pairs: np.ndarray) -> np.ndarray:
@@ -119,28 +125,6 @@ class Matcher:
                 sum(cue(scene, pairs) for cue in self._usable(scene) if cue.needs_image) > _LEAP_APPEARANCE_EVIDENCE
             )
         return pairs * shapes / (1 + distances)
-
-    def lost_evidence(self, scene: Scene, evidence: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """`evidence`, for the confirmed tracks that stay lost only, and only where they could own the detection."""
-        could_return = scene.is_lost & scene.is_confirmed
-        could_return[[row for row, _ in pairs]] = False
-        # Two tracks that were ever seen at the same time are two objects.
-        owner_born_seconds = np.full(evidence.shape[1], np.inf)
-        for row, column in pairs:
-            owner_born_seconds[column] = scene.tracks[row].born_seconds
-        seen_seconds = np.array([[track.seen_seconds] for track in scene.tracks])
-        return np.where(could_return[:, None] & (seen_seconds < owner_born_seconds), evidence, -np.inf)
-
-    def reunions(self, scene: Scene, lost_evidence: np.ndarray, pairs: Pairs) -> Pairs:
-        """(lost row, young row) for young tracks that prove to be lost ones. An object that comes out from behind
-        another shows too little of itself to be recognised at once."""
-        s, is_young = self._settings, self._is_young(scene)
-        young = [(row, column) for row, column in pairs if is_young[row]]
-        if not young:
-            return []
-        rows, columns = np.array(young).T
-        needed = np.where(scene.is_confirmed[rows], s.reunion_evidence, s.unconfirmed_reunion_evidence)
-        return [(lost, int(rows[i])) for lost, i in assign(lost_evidence[:, columns] - needed)]
 
     def observe(self, scene: Scene, matches: Matches) -> None:
         for cue in self._usable(scene):

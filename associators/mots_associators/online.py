@@ -9,6 +9,7 @@ from mots.structures import Detections, Frame, TrackedObject
 from mots_associators.assignment import Pairs
 from mots_associators.camera import CameraMotion
 from mots_associators.depth import front_to_back
+from mots_associators.identities import Identities
 from mots_associators.kalman import Filters
 from mots_associators.matching import Matcher
 from mots_associators.propagation import propagate
@@ -22,10 +23,11 @@ _MAX_LOST_TRACKS = 500  # bounds time and memory however many objects pass by
 
 
 class OnlineAssociator:
-    def __init__(self, settings: AssociatorSettings, embedder: Embedder) -> None:
+    def __init__(self, settings: AssociatorSettings, embedder: Embedder, fps: float) -> None:
         self.settings, self._embedder = settings, embedder
         self.tracks: list[Track] = []
-        self._filters, self._matcher, self._camera = Filters(settings.motion), Matcher(settings), CameraMotion()
+        self._filters, self._camera = Filters(settings.motion, fps), CameraMotion()
+        self._matcher, self._identities = Matcher(settings), Identities(settings.identity)
         self._last_seconds: float | None = None
         self._image_size: Size | None = None
         self._last_id = 0
@@ -33,16 +35,22 @@ class OnlineAssociator:
     def update(self, detections: Detections, frame: Frame) -> list[TrackedObject]:
         self._predict(detections, frame)
         scene = Scene(frame, detections, list(self.tracks), self._filters, self._embedder)
-        pairs, familiar = self._match(scene)
-        rows, columns = [row for row, _ in pairs], [column for _, column in pairs]
-        self._filters.correct(rows, scene.measured[columns])
-        matches = [(self.tracks[row], column) for row, column in pairs]
-        missed = sorted(set(range(len(self.tracks))).difference(rows))
-        for row in missed:
-            self.tracks[row].misses += 1
-        matches += self._start_tracks(scene, rows, columns)
-        seen = self._advance(scene, matches, familiar)
-        searched = [row for row in missed if self.tracks[row] is scene.tracks[row] and self.tracks[row].track_id]
+        is_dormant = self._identities.dormant(scene)
+        evidence, pairs = self._matcher.match(scene)
+        # A dormant track competes for detections, but what it wins starts a young track that borrows its id.
+        pairs = [(row, column) for row, column in pairs if not is_dormant[row]]
+        familiarity = evidence[is_dormant].max(axis=0, initial=-np.inf)
+        matches, missed = self._continue_tracks(scene, pairs)
+        born = self._start_tracks(scene, pairs, is_returning=familiarity > 0)
+        matches += born
+        if young := [track for track in self.tracks if track.is_young]:
+            self._identities.review(scene, evidence, matches, young, is_dormant)
+        for track, column in born:
+            if track.lender:
+                self._filters.resume(self.tracks.index(track), self.tracks.index(track.lender), scene.measured[column])
+        seen = self._advance(scene, matches, is_familiar=familiarity > self.settings.identity.wait_evidence)
+        lenders = {track.lender for track in young}
+        searched = [row for row in missed if self.tracks[row].track_id and self.tracks[row] not in lenders]
         carried = propagate(scene, searched, [track.mask for track, _ in matches], self.settings.propagation)
         self._matcher.observe(scene, matches)
         self._retire(frame.time_seconds)
@@ -62,47 +70,50 @@ class OnlineAssociator:
             if transform is not None:
                 self._filters.follow_camera(transform)
 
-    def _match(self, scene: Scene) -> tuple[Pairs, np.ndarray]:
-        """The pairs, and which detections resemble a track that is still lost."""
-        if not scene.tracks or not len(scene.detections):
-            return [], np.zeros(len(scene.detections), bool)
-        evidence = self._matcher.weigh(scene)
-        pairs = self._matcher.pair(scene, evidence)
-        lost_evidence = self._matcher.lost_evidence(scene, evidence, pairs)
-        for lost, young in self._matcher.reunions(scene, lost_evidence, pairs):
-            # The old identity takes over the young track's filter, and the young track is left to retire.
-            self.tracks[lost], self.tracks[young] = self.tracks[young], self.tracks[lost]
-            self.tracks[lost].track_id, self.tracks[lost].misses = 0, _UNCONFIRMED_MISSES
-        return pairs, lost_evidence.max(axis=0) > self.settings.life.wait_evidence
+    def _continue_tracks(self, scene: Scene, pairs: Pairs) -> tuple[Matches, list[int]]:
+        """The matches, and the rows of the tracks that have none."""
+        rows = [row for row, _ in pairs]
+        self._filters.correct(rows, scene.measured[[column for _, column in pairs]])
+        missed = sorted(set(range(len(self.tracks))).difference(rows))
+        for row in missed:
+            self.tracks[row].misses += 1
+        return [(self.tracks[row], column) for row, column in pairs], missed
 
-    def _start_tracks(self, scene: Scene, matched_rows: list[int], matched_columns: list[int]) -> Matches:
-        life, detections = self.settings.life, scene.detections
-        is_new = scene.log_odds >= life.birth_log_odds
-        is_new[matched_columns] = False
+    def _start_tracks(self, scene: Scene, pairs: Pairs, is_returning: np.ndarray) -> Matches:
+        life, detections, taken = self.settings.life, scene.detections, [column for _, column in pairs]
+        is_new = is_returning | (scene.log_odds >= life.birth_log_odds)
+        is_new[taken] = False
         if not is_new.any():
             return []
-        new, old = detections[is_new], detections[matched_columns]
+        new, old = detections[is_new], detections[taken]
         inside = (intersections(new.crops, old.crops) * like_classes(new.class_names, old.class_names)).sum(axis=1)
-        columns = np.flatnonzero(is_new)[inside <= life.max_fragment_share * areas_of(new.crops)].tolist()
-        self._filters.add(scene.measured[columns], [row for row in matched_rows if self.tracks[row].hits > 1])
+        is_whole = inside <= life.max_fragment_share * areas_of(new.crops)
+        columns = np.flatnonzero(is_new)[is_whole | is_returning[is_new]].tolist()
+        self._filters.add(scene.measured[columns], [row for row, _ in pairs if self.tracks[row].hits > 1])
         born = [(Track(detections.crops[column], scene.frame.time_seconds), column) for column in columns]
         self.tracks += [track for track, _ in born]
         return born
 
-    def _advance(self, scene: Scene, matches: Matches, familiar: np.ndarray) -> list[TrackedObject]:
+    def _advance(self, scene: Scene, matches: Matches, is_familiar: np.ndarray) -> list[TrackedObject]:
         """Gives each track its detection, confirms those that have earned it, and returns those to report."""
         life, found, now = self.settings.life, scene.detections, scene.frame.time_seconds
-        scores, log_odds = found.scores.tolist(), scene.log_odds.tolist()
+        scores, log_odds, reported = found.scores.tolist(), scene.log_odds.tolist(), []
         for track, i in matches:
             track.hit(found.crops[i], found.class_names[i], scores[i], log_odds[i], now, life.belief_rate)
-            if not track.track_id and track.belief >= life.report_log_odds:
-                is_sure = track.belief * track.hits >= life.confirm_log_odds and not familiar[i]
-                if is_sure or self._last_seconds is None or track.hits >= _CONFIRMING_HITS:
-                    track.track_id = self._last_id = self._last_id + 1
-        return [track.report() for track, _ in matches if track.track_id and track.belief >= life.report_log_odds]
+            if track.belief < life.report_log_odds:
+                continue
+            if not track.track_id:
+                can_wait = track.hits < _CONFIRMING_HITS and self._last_seconds is not None
+                if can_wait and (is_familiar[i] or track.belief * track.hits < life.confirm_log_odds):
+                    continue
+                track.own_id = self._last_id = self._last_id + 1
+            reported.append(track.report())
+        return reported
 
     def _retire(self, now_seconds: float) -> None:
-        lost = [row for row, track in enumerate(self.tracks) if track.misses]
+        absorbed = self._identities.come_of_age(self.tracks, now_seconds)
+        lenders = {track.lender for track in self.tracks}
+        lost = [row for row, track in enumerate(self.tracks) if track.misses and track not in lenders]
         if not lost or not self._image_size:
             return
         life, boxes = self.settings.life, self._filters.boxes_xyxy
@@ -110,11 +121,10 @@ class OnlineAssociator:
 
         def may_return(row: int) -> bool:
             track = self.tracks[row]
-            in_time = now_seconds - track.seen_seconds <= life.max_lost_seconds
+            if track in absorbed or (not track.track_id and track.misses > _UNCONFIRMED_MISSES):
+                return False
             return (
-                in_time
-                and in_frame[row] >= life.min_share_in_frame
-                and (track.track_id > 0 or track.misses <= _UNCONFIRMED_MISSES)
+                now_seconds - track.seen_seconds <= life.max_lost_seconds and in_frame[row] >= life.min_share_in_frame
             )
 
         waiting = sorted(filter(may_return, lost), key=lambda row: self.tracks[row].misses)[:_MAX_LOST_TRACKS]

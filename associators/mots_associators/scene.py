@@ -49,6 +49,16 @@ class Scene:
         return np.array([track.track_id > 0 for track in self.tracks], bool)
 
     @cached_property
+    def is_young(self) -> np.ndarray:
+        return np.array([track.is_young for track in self.tracks], bool)
+
+    @cached_property
+    def is_lent(self) -> np.ndarray:
+        """Whether a young track goes by each track's id."""
+        lenders = {track.lender for track in self.tracks}
+        return np.array([track in lenders for track in self.tracks], bool)
+
+    @cached_property
     def occlusion(self) -> np.ndarray:
         """The largest share of each detection's box that the box of a nearer, confident one covers."""
         boxes = self.detections.boxes_xyxy

@@ -54,7 +54,10 @@ class Encoder(nn.Module):
         super().__init__()
         sam = load_pretrained("Sam2Model", weights)
         self.normalise = Normalise()
-        self.backbone = sam.vision_encoder.backbone
+        hiera = sam.vision_encoder.backbone
+        self.patches, self.blocks, self.stage_ends = hiera.patch_embed, hiera.blocks, hiera.stage_ends
+        self.background_codes = nn.Buffer(hiera.pos_embed.detach()[0])
+        self.window_codes = nn.Buffer(hiera.pos_embed_window.detach()[0])
         coarsest, coarse, middle, fine = sam.vision_encoder.neck.convs
         self.coarsest, self.coarse = _pointwise(coarsest), _pointwise(coarse)
         # The neck widens the fine maps to 256 channels only for the decoder to narrow them again.
@@ -65,8 +68,22 @@ class Encoder(nn.Module):
     def example_inputs(self) -> tuple[np.ndarray, ...]:
         return (np.zeros((2, 96, 160, 3), np.uint8),)
 
+    def _position_codes(self, height: int, width: int) -> Tensor:
+        # Bicubic resizing as two small matrices: OpenVINO takes seconds to fold the resizing itself into a constant.
+        side, window = self.background_codes.shape[-1], self.window_codes.shape[-1]
+        identity = torch.eye(side, device=self.window_codes.device)[None, None]
+        down, across = (functional.interpolate(identity, (n, side), mode="bicubic")[0, 0] for n in (height, width))
+        codes = down @ self.background_codes @ across.T + self.window_codes.tile(height // window, width // window)
+        return codes.permute(1, 2, 0)
+
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        fine, middle, coarse, coarsest = self.backbone(self.normalise(images)).intermediate_hidden_states
+        features, stages = self.patches(self.normalise(images)), []
+        features = features + self._position_codes(features.shape[1], features.shape[2])
+        for index, block in enumerate(self.blocks):
+            features = block(features)
+            if index in self.stage_ends:
+                stages.append(features)
+        fine, middle, coarse, coarsest = stages
         from_above = functional.interpolate(self.coarsest(coarsest).permute(0, 3, 1, 2), scale_factor=2.0)
         cells = self.coarse(coarse) + from_above.permute(0, 2, 3, 1) + self.offset
         parts = (cells, _split_cells(self.middle(middle), 1), _split_cells(self.fine(fine), 2))

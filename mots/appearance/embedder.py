@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from mots import coerce, plugins
-from mots.appearance.colour import colour_histograms
+from mots.appearance.colour import colour_axes, colour_histograms
 from mots.errors import MotsError
 from mots.masks import Mask
 from mots.resizing import resize
@@ -53,12 +53,12 @@ class View:
     """One object in one frame."""
 
     parts: Parts
-    half_hidden: Parts
-    """The same with one side of the object covered, as an example of what occlusion does to its features."""
     cells: np.ndarray
     """Rows x columns x features, each of unit length."""
     coverage: np.ndarray
     """Rows x columns: how much of each cell lies inside the mask."""
+    colours: np.ndarray
+    """Rows x columns x 3: the mean colour of each cell's share of the mask."""
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -98,18 +98,22 @@ class Embedder:
             )
         return [(m if m.ndim == 4 else m[:, None, None]).astype(np.float32, copy=False) for m in maps]
 
-    def views(self, image: np.ndarray, masks: Sequence[Mask]) -> list[View]:
+    def views(self, image: np.ndarray, masks: Sequence[Mask], half_hidden: bool = False) -> list[View]:
+        """`half_hidden` covers one side of each object, as an example of what occlusion does to its features."""
         if not masks:
             return []
         with self.runtime.stopwatch.stage("embed"):
             crops = np.stack([resize(image[mask.window], CROP_SIZE) for mask in masks])
             inside = np.stack([resize(mask.bitmap.view(np.uint8) * np.uint8(255), CROP_SIZE) for mask in masks])
+            for index, mask in enumerate(masks if half_hidden else ()):
+                # The side follows the object's area: arbitrary, and yet the same in every run.
+                side = slice(CROP_SIZE[1] // 2) if mask.area % 2 else slice(CROP_SIZE[1] // 2, None)
+                crops[index, :, side], inside[index, :, side] = 128, 0
             fine, coarse = self.encode(crops)
-            # The side alternates with the object's area: arbitrary, and yet the same in every run.
-            is_left = np.arange(CROP_SIZE[1]) < CROP_SIZE[1] // 2
-            shown = is_left == np.array([mask.area % 2 for mask in masks], bool)[:, None]
-            whole, halved = (self._parts(crops, coarse, weights) for weights in (inside, inside * shown[:, None]))
-            return list(map(View, whole, halved, unit(fine), _shrunk(inside, fine.shape[1:3])))
+            grid, solid = fine.shape[1:3], (inside > 127).view(np.uint8)
+            means = _shrunk(crops * solid[..., None], grid) / np.maximum(_shrunk(solid * 255, grid), 1e-3)[..., None]
+            colours = np.stack(colour_axes(255 * means), axis=-1)
+            return list(map(View, self._parts(crops, coarse, inside), unit(fine), _shrunk(inside, grid), colours))
 
     def _parts(self, crops: np.ndarray, maps: np.ndarray, inside: np.ndarray) -> list[Parts]:
         count, rows, _, channels = maps.shape

@@ -25,7 +25,7 @@ class Backbone(nn.Module):
         self.patch_px = 0 if self.from_timm else config.get("patch_size", 0)
         try:
             self.model = _timm_model(weights) if self.from_timm else _transformers_model(weights)
-        except (RuntimeError, TypeError, AttributeError) as error:
+        except (RuntimeError, TypeError, AttributeError, KeyError, ValueError) as error:
             raise MotsError(f"{weights} cannot serve as an appearance model: {first_line(error)}") from error
 
     def example_inputs(self) -> tuple[np.ndarray, ...]:
@@ -44,9 +44,11 @@ def _timm_model(weights: Path) -> nn.Module:
 
 
 def _transformers_model(weights: Path) -> nn.Module:
-    from transformers import AutoConfig
+    from transformers import MODEL_FOR_BACKBONE_MAPPING, AutoConfig
 
-    stages = len(getattr(AutoConfig.from_pretrained(weights), "stage_names", ()))
-    return load_pretrained(
-        "AutoBackbone", weights, out_indices=[stages // 2 - (stages > 5) * 2, stages // 2 + 1 - (stages > 5)]
-    )
+    config = AutoConfig.from_pretrained(weights, trust_remote_code=False)
+    # A hierarchy of four stages gives its second and third; a plain transformer, a third and half of its layers.
+    depth = len(config.stage_names) - 1
+    indices = [2, 3] if depth == 4 else [depth // 3, depth // 2]
+    # AutoBackbone itself would ask the hub about a local folder.
+    return load_pretrained(MODEL_FOR_BACKBONE_MAPPING[type(config)].__name__, weights, out_indices=indices)

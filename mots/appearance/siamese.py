@@ -10,6 +10,7 @@ from mots.appearance.embedder import CROP_SIZE, Embedder, View, unit
 from mots.masks import Size
 from mots.resizing import resize
 
+_COLOUR_TOLERANCE = 0.15  # the difference in colour that halves a match
 _ROW_REACH = 0.2  # how far up or down a cell may find its match, as a share of the height
 _SEARCH_MARGIN_PX = (32, 32)  # in the resized crop: a quarter of the height, half the width
 
@@ -19,6 +20,9 @@ def similarity(template: View, candidate: View) -> float:
     a_rows, a_columns = np.nonzero(template.coverage >= template.coverage.max() / 2)
     b_rows, b_columns = np.nonzero(candidate.coverage >= candidate.coverage.max() / 2)
     cosines = template.cells[a_rows, a_columns] @ candidate.cells[b_rows, b_columns].T
+    a_colours, b_colours = template.colours[a_rows, a_columns], candidate.colours[b_rows, b_columns]
+    squared = (a_colours**2).sum(axis=1)[:, None] + (b_colours**2).sum(axis=1) - 2 * a_colours @ b_colours.T
+    cosines /= 1 + squared / _COLOUR_TOLERANCE**2
     cosines *= np.abs(a_rows[:, None] - b_rows) <= _ROW_REACH * len(template.cells)
     return float(cosines.max(axis=0).mean() + cosines.max(axis=1).mean()) / 2
 

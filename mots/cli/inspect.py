@@ -8,5 +8,10 @@ def config(base: options.ConfigName = "default", assignments: options.Assignment
     import yaml
 
     from mots.config import load_config
+    from mots.tracker import Tracker
 
-    print(yaml.safe_dump(load_config(base, assignments or ()).model_dump(), sort_keys=False), end="")
+    tracker = Tracker(config=load_config(base, assignments or ()))
+    values = tracker.config.model_dump()
+    if hasattr(settings := getattr(tracker.associator, "settings", None), "model_dump"):
+        values["associator"] |= settings.model_dump()
+    print(yaml.safe_dump(values, sort_keys=False), end="")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import av
 import numpy as np
@@ -23,6 +23,8 @@ VIDEO_SUFFIXES = frozenset(
 )
 # FFmpeg renders any .txt file as a video of a terminal.
 _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
+# Before version 19, the last for Python 3.11 being 18, PyAV fails on a tag that is not UTF-8 unless told not to.
+_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class Source(Protocol):
@@ -56,9 +58,7 @@ class VideoSource:
         advice = "Give a video file or a folder of frames."
         try:
             # The whitelist keeps a playlist that poses as a video from reaching the network.
-            container = av.open(
-                str(self.path.absolute()), metadata_errors="ignore", options={"protocol_whitelist": "file"}
-            )
+            container = av.open(str(self.path.absolute()), options={"protocol_whitelist": "file"}, **_LENIENT_TAGS)
         except av.FFmpegError as error:
             raise MotsError(f"{self.path} is not a readable video ({error.strerror}). {advice}") from None
         if not container.streams.video or container.format.name in _TEXT_FORMATS:

@@ -9,7 +9,7 @@ from mots_associators.scene import Scene
 from mots_associators.settings import AssociatorSettings
 
 VETO = -1000.0
-_STEADY_SPREAD = 0.2
+_STEADY_SPREAD = 0.3
 _BORDER_PX = 3
 
 

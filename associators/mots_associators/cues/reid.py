@@ -12,6 +12,7 @@ from mots_associators.settings import AssociatorSettings
 from mots_associators.track import Matches, Track
 
 _KEY = "reid"
+_MAX_INHERITED_VIEWS = 2
 _OCCLUDED_WEIGHT = 0.1  # not 0, so that an object that is never in the clear still gets a memory
 
 
@@ -22,9 +23,14 @@ class _Memory:
     parts: Parts
     weights: np.ndarray
     seconds: float
+    rate: float
 
-    def add(self, parts: Parts, weights: np.ndarray, rate: float, seconds: float) -> None:
-        self.weights = self.weights * (1 - rate * weights) + weights
+    def continued_by(self, later: "_Memory") -> "_Memory":
+        self.add(later.parts, np.minimum(later.weights, _MAX_INHERITED_VIEWS), later.seconds)
+        return self
+
+    def add(self, parts: Parts, weights: np.ndarray, seconds: float) -> None:
+        self.weights = self.weights * np.maximum(1 - self.rate * weights, 0) + weights
         step, old = weights / np.maximum(self.weights, 1e-6), self.parts
         features = old.features + step[:, None] * (parts.features - old.features)
         self.parts = Parts(features, old.visibility + step * (parts.visibility - old.visibility))
@@ -66,15 +72,17 @@ class ReId:
             alike = equal_classes([track.class_name for track in known], [track.class_name for track, _ in due])
             self._separation.observe(similarity[same], similarity[alike & ~same])
         for (track, column), view in zip(due, views, strict=True):
-            weights = view.parts.visibility * (1 if scene.occlusion[column] <= s.max_occlusion else _OCCLUDED_WEIGHT)
+            is_clear = scene.occlusion[column] <= s.max_occlusion
+            weights = view.parts.visibility * (1 if is_clear else _OCCLUDED_WEIGHT)
             if (memory := track.memory.get(_KEY)) is None:
-                memory = track.memory[_KEY] = _Memory(view.parts, weights, now)
+                memory = track.memory[_KEY] = _Memory(view.parts, weights, now, s.memory_rate)
             else:
-                if s.adapt_head:
+                if s.adapt_head and is_clear:
                     self._head.observe_same(memory.parts, view.parts)
-                if s.adapt_head and s.augment:
-                    self._head.observe_same(view.parts, view.half_hidden)
-                memory.add(view.parts, weights, s.memory_rate, now)
+                    if s.augment:
+                        (covered,) = scene.embedder.views(scene.frame.pixels, [track.mask], half_hidden=True)
+                        self._head.observe_same(view.parts, covered.parts)
+                memory.add(view.parts, weights, now)
             if track.track_id:
                 self._head.observe_identity(track.track_id, memory.parts.features)
         self._head.refit()

@@ -12,12 +12,22 @@ from mots_associators.settings import AssociatorSettings
 from mots_associators.track import Matches
 
 TEMPLATE = "siamese"
+_CLEAR_VIEWS = 5
 
 
 @dataclass(frozen=True)
 class Template:
     view: View
+    """The latest."""
     seconds: float
+    clear_views: tuple[View, ...]
+    """The last few in which nothing stood in front of the object."""
+
+    def similarity(self, candidate: View) -> float:
+        return max(siamese.similarity(view, candidate) for view in {self.view, *self.clear_views})
+
+    def continued_by(self, later: "Template") -> "Template":
+        return Template(later.view, later.seconds, (self.clear_views + later.clear_views)[-_CLEAR_VIEWS:])
 
 
 class Siamese:
@@ -29,11 +39,11 @@ class Siamese:
 
     def __call__(self, scene: Scene, pairs: np.ndarray) -> np.ndarray:
         rows, columns = scene.remembering(TEMPLATE, pairs)
-        templates = (scene.tracks[row].memory[TEMPLATE].view for row in rows)
-        similarities = np.array(list(map(siamese.similarity, templates, scene.views(columns))))
+        templates = (scene.tracks[row].memory[TEMPLATE] for row in rows)
+        similarities = np.array(list(map(Template.similarity, templates, scene.views(columns))))
         evidence = np.zeros(pairs.shape)
         evidence[rows, columns] = self._separation.scaled(similarities).clip(-0.5, 1.5) - self._settings.siamese_level
-        return evidence / (1 + scene.gaps_seconds[:, None])  # a template is one pose, and soon out of date
+        return evidence / (1 + scene.gaps_seconds[:, None])  # poses go out of date
 
     def observe(self, scene: Scene, matches: Matches) -> None:
         due = scene.due(matches, TEMPLATE, self._settings.refresh_seconds)
@@ -43,9 +53,12 @@ class Siamese:
             same, different = [], []
             for (track, _), view in zip(due, views, strict=True):
                 if TEMPLATE in track.memory:
-                    same.append(siamese.similarity(track.memory[TEMPLATE].view, view))
+                    same.append(track.memory[TEMPLATE].similarity(view))
                 if other := next((t for t in known if t is not track and t.class_name == track.class_name), None):
-                    different.append(siamese.similarity(other.memory[TEMPLATE].view, view))
+                    different.append(other.memory[TEMPLATE].similarity(view))
             self._separation.observe(np.array(same), np.array(different))
-        for (track, _), view in zip(due, views, strict=True):
-            track.memory[TEMPLATE] = Template(view, scene.frame.time_seconds)
+        for (track, column), view in zip(due, views, strict=True):
+            clear = track.memory[TEMPLATE].clear_views if TEMPLATE in track.memory else ()
+            if scene.occlusion[column] <= self._settings.max_occlusion:
+                clear = (*clear, view)[-_CLEAR_VIEWS:]
+            track.memory[TEMPLATE] = Template(view, scene.frame.time_seconds, clear)
