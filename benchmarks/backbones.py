@@ -118,9 +118,9 @@ def main():
         for name in ways:
             figures[name].append(retrieval(samples[name]))
     rows = [
-        [name, *(f"{100 * rate:.1f}" for rate in np.mean(figures[name], axis=0))]
-        + [f"{1000 * np.median(costs[name]):.1f}" if name in MODELS else "computed anyway"]
+        [name, *(f"{100 * rate:.1f}" for rate in np.mean(figures[name], axis=0)), cost]
         for name in ways
+        for cost in [f"{1000 * np.median(costs[name]):.1f}" if name in MODELS else "computed anyway"]
     ]
     print_table(["Features", "Rank 1", "Recall", "ms an object"], rows)
 

@@ -64,7 +64,7 @@ def _mask(value: Any) -> Mask:
         low, high = array.min(), array.max()
         if not 0 <= low <= high <= 1:
             raise MotsError(
-                f"A float mask must hold probabilities from 0 to 1, got {low:g} to {high:g}. For logits, pass masks > 0."
+                f"A float mask must hold values from 0 to 1, got {low:g} to {high:g}. For logits, pass masks > 0."
             )
         array = array > 0.5
     return Mask.from_dense(array)

@@ -44,7 +44,7 @@ class SegmenterSettings(PluginSettings):
 
 
 class Config(Settings):
-    detectors: Annotated[list[DetectorSettings], Field(min_length=1)] = [DetectorSettings()]
+    detectors: Annotated[list[DetectorSettings], Field(min_length=1)] = Field(default=[DetectorSettings()])
     segmenter: SegmenterSettings = SegmenterSettings()
     """Gives masks to detectors that return boxes alone."""
     classes: Annotated[list[str], Field(min_length=1)] | None = None

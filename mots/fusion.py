@@ -13,7 +13,7 @@ import numpy as np
 
 from mots.calibration import Calibrator, logit
 from mots.classes import like_classes
-from mots.masks import areas_of, intersections
+from mots.masks import areas_of, overlapping_pairs
 from mots.settings import NonNegative, Settings, Share
 from mots.structures import Detections
 from mots.trust import Trust
@@ -101,14 +101,13 @@ def _merge(parts: Sequence[Detections], settings: FusionSettings, trust: Trust) 
 
 def suppress(ranked: Detections, settings: FusionSettings) -> list[int]:
     """The positions of the detections that survive greedy suppression."""
-    shared, areas = intersections(ranked.crops, ranked.crops), areas_of(ranked.crops)
-    iou = shared / (areas[:, None] + areas - shared)
-    overlap = iou if settings.measure == "iou" else shared / np.minimum(areas[:, None], areas)
-    alike = like_classes(ranked.class_names, ranked.class_names)
-    same = np.where(alike, overlap > settings.threshold, iou > settings.other_class_iou)
+    areas, alike = [mask.area for mask in ranked.crops], like_classes(ranked.class_names, ranked.class_names)
     rivals = defaultdict(list)
-    for later, earlier in np.argwhere(np.tril(same, -1)).tolist():
-        rivals[later].append(earlier)
+    for later, earlier, shared in overlapping_pairs(ranked.crops):
+        iou = shared / (areas[later] + areas[earlier] - shared)
+        overlap = iou if settings.measure == "iou" else shared / min(areas[later], areas[earlier])
+        if overlap > settings.threshold if alike[later, earlier] else iou > settings.other_class_iou:
+            rivals[later].append(earlier)
     kept: set[int] = set()
     assert ranked.confidences is not None
     log_odds = logit(ranked.confidences)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,6 +10,8 @@ import numpy as np
 
 Size = tuple[int, int]
 """Height and width in pixels."""
+
+_NOWHERE = (slice(0), slice(0))
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -83,9 +85,11 @@ def _common_window(a: Mask, b: Mask, right_px: int, down_px: int) -> tuple[tuple
     """Where the two boxes meet, as an index into each bitmap."""
     x, y = b.left - a.left - right_px, b.top - a.top - down_px
     (a_height, a_width), (b_height, b_width) = a.bitmap.shape, b.bitmap.shape
-    left, top = max(x, 0), max(y, 0)
-    right, bottom = max(min(a_width, x + b_width), left), max(min(a_height, y + b_height), top)
-    return (slice(top, bottom), slice(left, right)), (slice(top - y, bottom - y), slice(left - x, right - x))
+    if x >= a_width or y >= a_height or -x >= b_width or -y >= b_height:
+        return _NOWHERE, _NOWHERE
+    # Indexing stops at each bitmap's own far edges, so only the near ones need care.
+    mine = slice(y if y > 0 else 0, y + b_height), slice(x if x > 0 else 0, x + b_width)
+    return mine, (slice(-y if y < 0 else 0, a_height - y), slice(-x if x < 0 else 0, a_width - x))
 
 
 def to_dense(masks: Sequence[Mask], image_size: Size) -> np.ndarray:
@@ -118,21 +122,34 @@ def box_iou(a_xyxy: np.ndarray, b_xyxy: np.ndarray) -> np.ndarray:
     return shared / np.maximum(box_areas(a_xyxy)[:, None] + box_areas(b_xyxy) - shared, 1e-9)
 
 
-def _meeting_pairs(masks: Sequence[Mask]) -> list[list[int]]:
-    """Index pairs (later, earlier) whose boxes meet. All other pairs share no pixel and cost nothing."""
-    boxes = boxes_of(masks)
-    return [pair for pair in np.argwhere(box_intersections(boxes, boxes) > 0).tolist() if pair[0] > pair[1]]
+def _meeting_pairs(a: Sequence[Mask], b: Sequence[Mask]) -> Iterator[tuple[int, int]]:
+    """Index pairs whose boxes meet. All other pairs share no pixel, and cost next to nothing."""
+    left, top, right, bottom = boxes_of(a).T.astype(np.int32, order="C")
+    other = (left, top, right, bottom) if a is b else boxes_of(b).T.astype(np.int32, order="C")
+    meet = (
+        (left[:, None] < other[2])
+        & (right[:, None] > other[0])
+        & (top[:, None] < other[3])
+        & (bottom[:, None] > other[1])
+    )
+    return (divmod(index, len(b)) for index in np.flatnonzero(meet).tolist())
+
+
+def overlapping_pairs(masks: Sequence[Mask]) -> list[tuple[int, int, int]]:
+    """(later index, earlier index, shared pixels) for every two masks that share any, in order."""
+    pairs = ((i, j, masks[i].intersection(masks[j])) for i, j in _meeting_pairs(masks, masks) if i > j)
+    return [pair for pair in pairs if pair[2]]
 
 
 def intersections(a: Sequence[Mask], b: Sequence[Mask]) -> np.ndarray:
     """Shared pixels of every pair, as a len(a) x len(b) matrix."""
     shared = np.zeros((len(a), len(b)), np.int64)
     if a is b:
-        for i, j in _meeting_pairs(a):
-            shared[i, j] = shared[j, i] = a[i].intersection(a[j])
+        for i, j, pixels in overlapping_pairs(a):
+            shared[i, j] = shared[j, i] = pixels
         np.fill_diagonal(shared, areas_of(a))
     else:
-        for i, j in np.argwhere(box_intersections(boxes_of(a), boxes_of(b)) > 0).tolist():
+        for i, j in _meeting_pairs(a, b):
             shared[i, j] = a[i].intersection(b[j])
     return shared
 
@@ -151,7 +168,6 @@ def iom(a: Sequence[Mask], b: Sequence[Mask]) -> np.ndarray:
 def make_disjoint(front_to_back: Sequence[Mask]) -> list[Mask]:
     """Gives each shared pixel to the earliest mask that holds it. A fully covered mask comes back empty."""
     in_front: dict[int, list[Mask]] = {}
-    for later, earlier in _meeting_pairs(front_to_back):
-        if front_to_back[later].intersection(front_to_back[earlier]):
-            in_front.setdefault(later, []).append(front_to_back[earlier])
+    for later, earlier, _ in overlapping_pairs(front_to_back):
+        in_front.setdefault(later, []).append(front_to_back[earlier])
     return [mask.without(in_front[i]) if i in in_front else mask for i, mask in enumerate(front_to_back)]

@@ -106,5 +106,6 @@ def test_what_came_before_an_error_is_not_lost():
 
 
 def test_a_reader_left_open_does_not_keep_python_from_exiting():
-    code = f"from mots.io.sources import *; from mots.streaming import *; r = read_ahead(open_source({str(STREET)!r}), 2); next(r)"
+    code = "from mots.io.sources import *; from mots.streaming import *"
+    code += f"; reader = read_ahead(open_source({str(STREET)!r}), 2); next(reader)"
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0

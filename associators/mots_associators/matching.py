@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from mots import coerce, plugins
-from mots.classes import equal_classes
 from mots.errors import MotsError
 from mots_associators.assignment import Pairs, assign, clear_pairs
 from mots_associators.cues.geometry import VETO
@@ -113,18 +112,22 @@ class Matcher:
     def _leaps(self, scene: Scene, pairs: np.ndarray) -> np.ndarray:
         """An object vanished, and one of the same shape and look appeared nearby: it outran its filter."""
         s, expected = self._settings, scene.filters.values
-        distances = np.linalg.norm(expected[:, None, :2] - scene.measured[:, :2], axis=-1) / scales_of(expected)
-        same_class = equal_classes([track.class_name for track in scene.tracks], scene.detections.class_names)
-        shapes = np.zeros(pairs.shape)
-        for row, column in np.argwhere(pairs & same_class & (distances < s.leap_sizes)).tolist():
-            x, y = scene.measured[column, :2]
-            shapes[row, column] = scene.tracks[row].mask.iou_at(x, y, scene.detections.crops[column])
-        pairs = shapes > s.leap_shape_iou
+        rows, columns = np.nonzero(pairs)
+        distances = (
+            np.linalg.norm(expected[rows, :2] - scene.measured[columns, :2], axis=1) / scales_of(expected)[rows, 0]
+        )
+        gains, near = np.zeros(pairs.shape), distances < s.leap_sizes
+        for row, column, distance in zip(rows[near].tolist(), columns[near].tolist(), distances[near], strict=True):
+            track, (x, y) = scene.tracks[row], scene.measured[column, :2]
+            if track.class_name == scene.detections.class_names[column]:
+                shape_iou = track.mask.iou_at(x, y, scene.detections.crops[column])
+                gains[row, column] = (shape_iou > s.leap_shape_iou) * shape_iou / (1 + distance)
+        pairs = gains > 0
         if pairs.any():
             pairs &= (
                 sum(cue(scene, pairs) for cue in self._usable(scene) if cue.needs_image) > _LEAP_APPEARANCE_EVIDENCE
             )
-        return pairs * shapes / (1 + distances)
+        return pairs * gains
 
     def observe(self, scene: Scene, matches: Matches) -> None:
         for cue in self._usable(scene):

@@ -38,7 +38,7 @@ class Recipe:
 
     def search_space(self, with_images: bool, /, **options: Any) -> dict[str, tuple[float, float, float]]:
         """For `mots tune`: the lowest, highest and present value of each setting that matters."""
-        values = self.settings(**options).model_dump()
+        values: Any = self.settings(**options).model_dump()
         weights = {f"cues.{name}": (weight / 2, weight * 2) for name, weight in values["cues"].items() if weight}
         ranges = _RANGES | {key: span for key, span in weights.items() if key in ("cues.overlap", "cues.box_overlap")}
         if with_images:

@@ -1,4 +1,4 @@
-"""The associator's settings. Evidence and costs are in log-odds; lengths are in object sizes, the root of a box's area."""
+"""The associator's settings. Evidence and costs are in log-odds; lengths are in sizes, the root of a box's area."""
 
 from mots.settings import NonNegative, Positive, Settings, Share
 

@@ -4,11 +4,9 @@ Two departures from the stock use make it several times faster and no less accur
 and is not stretched to a square, and each box is decoded on the cells around it and not on the whole frame.
 """
 
-import json
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Annotated
 
 import cv2
@@ -19,7 +17,6 @@ from mots.masks import Mask, Size
 from mots.resizing import by_image_size, resize, size_with_area
 from mots.runtime import Runtime, to_numpy
 from mots.runtime.blueprint import Blueprint
-from mots.runtime.hub import model_folder
 
 _CELL_PX = 16
 _LOGITS_PER_CELL_SIDE = 4
@@ -58,16 +55,9 @@ class Sam2Segmenter:
         model: str = "facebook/sam2.1-hiera-tiny",
         input_pixels: Annotated[int, Field(ge=128 * 128, le=2048 * 2048)] = 590_000,
     ) -> None:
-        self._runtime, self._model, self._input_pixels = runtime, model, input_pixels
+        self._runtime, self._input_pixels = runtime, input_pixels
         self._encoder = runtime.network(Blueprint("mots_detectors.sam2_network:Encoder", model, per_frame=True))
         self._decoder = runtime.network(Blueprint("mots_detectors.sam2_network:Decoder", model))
-
-    @cached_property
-    def _side_multiple_px(self) -> int:
-        config = json.loads((model_folder(self._model) / "config.json").read_bytes())
-        windows = config.get("vision_config", {}).get("backbone_config", {}).get("window_size_per_stage", ())
-        # The large model's attention windows tile its training size exactly, so it has never seen a padded one.
-        return 16 * _CELL_PX if 16 in windows else 2 * _CELL_PX
 
     def __call__(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray]) -> list[list[Mask]]:
         return by_image_size(
@@ -76,7 +66,7 @@ class Sam2Segmenter:
 
     def _segment(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray]) -> list[list[Mask]]:
         image_size = images[0].shape[:2]
-        size = size_with_area(image_size, self._input_pixels, self._side_multiple_px)
+        size = size_with_area(image_size, self._input_pixels, multiple=32)
         grid = (size[0] // _CELL_PX, size[1] // _CELL_PX)
         cells_per_px = np.array([grid[1] / image_size[1], grid[0] / image_size[0]])
         (features,) = self._encoder(np.stack([resize(image, size) for image in images]))
@@ -140,4 +130,4 @@ def _mask(window: _Window, logits: np.ndarray, cells_per_px: np.ndarray, image_s
         flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
         borderMode=cv2.BORDER_REPLICATE,
     )
-    return Mask.from_crop(sampled > 0, *origin.tolist(), image_size)
+    return Mask.from_crop(sampled > 0, int(origin[0]), int(origin[1]), image_size)

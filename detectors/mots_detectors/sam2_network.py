@@ -12,9 +12,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mots.errors import MotsError
 from mots.runtime.layers import Normalise, load_pretrained
 
 _BLEND_SHARPNESS = 10
+_MAX_BLOCKS = 24  # base-plus
 
 
 def _split_cells(features: Tensor, levels: int) -> Tensor:
@@ -55,6 +57,10 @@ class Encoder(nn.Module):
         sam = load_pretrained("Sam2Model", weights)
         self.normalise = Normalise()
         hiera = sam.vision_encoder.backbone
+        if sum(hiera.config.blocks_per_stage) > _MAX_BLOCKS:
+            raise MotsError(
+                "SAM 2 large gives wrong masks on frames that are not square. Use tiny, small or base-plus."
+            )
         self.patches, self.blocks, self.stage_ends = hiera.patch_embed, hiera.blocks, hiera.stage_ends
         self.background_codes = nn.Buffer(hiera.pos_embed.detach()[0])
         self.window_codes = nn.Buffer(hiera.pos_embed_window.detach()[0])

@@ -61,7 +61,7 @@ class Head:
     def refit(self) -> None:
         # The extra one in the divisor keeps a lone object from being its own centre, which would leave only noise.
         if self._identities:
-            self._centre = sum(self._identities.values()) / np.float32(len(self._identities) + 1)
+            self._centre = np.sum(list(self._identities.values()), axis=0) / (len(self._identities) + 1)
         if self._pair_count < self._next_fit:
             return
         self._next_fit = self._pair_count + min(self._pair_count, _REMEMBERED_PAIRS // 2)

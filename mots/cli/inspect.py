@@ -8,10 +8,11 @@ def config(base: options.ConfigName = "default", assignments: options.Assignment
     import yaml
 
     from mots.config import load_config
+    from mots.settings import Settings
     from mots.tracker import Tracker
 
     tracker = Tracker(config=load_config(base, assignments or ()))
     values = tracker.config.model_dump()
-    if hasattr(settings := getattr(tracker.associator, "settings", None), "model_dump"):
+    if isinstance(settings := getattr(tracker.associator, "settings", None), Settings):
         values["associator"] |= settings.model_dump()
     print(yaml.safe_dump(values, sort_keys=False), end="")

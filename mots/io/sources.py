@@ -48,7 +48,7 @@ class VideoSource:
             if stream.width and stream.height:
                 check_frame_size(stream.height, stream.width)
             # A bare stream such as .h264 has no clock, and FFmpeg then makes up a rate.
-            self._has_clock = not container.format.flags & av.format.Flags.no_timestamps.value
+            self._has_clock = av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
             own_fps = float(stream.guessed_rate or stream.average_rate or 0)
             self.fps = (own_fps if self._has_clock else fps) or fps or own_fps or DEFAULT_FPS
             seconds = (container.duration or 0) / av.time_base
