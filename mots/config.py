@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from mots.appearance.embedder import AppearanceSettings
 from mots.errors import MotsError, first_line, unknown
 from mots.fusion import FusionSettings
+from mots.refine.settings import RefineSettings
 from mots.settings import Settings, merged, validate
 
 
@@ -43,6 +44,10 @@ class SegmenterSettings(PluginSettings):
     name: str = "sam2"
 
 
+class FollowerSettings(PluginSettings):
+    name: str = "sam2"
+
+
 class Config(Settings):
     detectors: Annotated[list[DetectorSettings], Field(min_length=1)] = Field(default=[DetectorSettings()])
     segmenter: SegmenterSettings = SegmenterSettings()
@@ -55,6 +60,9 @@ class Config(Settings):
     fusion: FusionSettings = FusionSettings()
     appearance: AppearanceSettings = AppearanceSettings()
     associator: PluginSettings = PluginSettings()
+    follower: FollowerSettings = FollowerSettings()
+    """Follows the objects of a prompt, in place of the detectors and the associator."""
+    refine: RefineSettings = RefineSettings()
 
     @field_validator("classes", mode="before")
     @classmethod

@@ -120,6 +120,10 @@ class DetectionStage:
             available = None if any(names is None for names in known) else [n for names in known for n in names or ()]
             self._classes = select_classes(config.classes, available) if config.classes else None
             self._segmenter = load_segmenter(config, runtime)
+        self.clip_detector = next((model for model in loaded.values() if hasattr(model, "clip_frames")), None)
+        """A detector that takes a clip and returns whole instance sequences. See `clips`."""
+        if self.clip_detector and (len(self.members) > 1 or config.detectors[0].flip or config.detectors[0].scale != 1):
+            raise MotsError("A clip detector tracks by itself, so it cannot be fused, flipped or scaled. Use it alone.")
 
     def __call__(self, images: list[np.ndarray]) -> list[list[Detections]]:
         """For each of some images that belong to no stream, one `Detections` with masks per detector."""
@@ -127,6 +131,8 @@ class DetectionStage:
 
     def for_source(self, name: str | None = None) -> StreamDetector:
         """The stage for one stream. Only saved detections need its `name`."""
+        if self.clip_detector:
+            raise MotsError(f"'{self.members[0].name}' takes whole clips. Use it with `mots run` or `Pipeline.track`.")
         members = [member.for_source(name) for member in self.members]
 
         def detect(frames: Sequence[Frame]) -> list[list[Detections]]:

@@ -32,9 +32,7 @@ class Summary:
 
 
 def track_source(pipeline: Pipeline, source: Source, limit: int | None = None) -> Results:
-    tracker = pipeline.tracker(source.fps)
-    detected = pipeline.detect(islice(source, limit), source.name)
-    return ((frame, tracker.step(found, frame)) for frame, found in detected)
+    return pipeline.results(islice(source, limit), source.fps, source.name)
 
 
 def track_saved(

@@ -40,7 +40,7 @@ class Pipeline:
         self.config = load_config(config, **settings)
         self._given = [d if callable(d) else None for d in detectors or self.config.detectors]
         self.runtime = Runtime(self.config.device, self.config.precision)
-        self._embedder = Embedder(self.config.appearance, self.runtime)
+        self.embedder = Embedder(self.config.appearance, self.runtime)
 
     @classmethod
     def from_config(cls, config: ConfigLike, assignments: Iterable[str] = (), **settings: Any) -> "Pipeline":
@@ -58,24 +58,52 @@ class Pipeline:
         return other
 
     def tracker(self, fps: float) -> Tracker:
-        return Tracker(fps, self.config, embedder=self._embedder)
+        return Tracker(fps, self.config, embedder=self.embedder)
 
     def stream(self, fps: float = 30.0) -> "Stream":
         """A new stream, with ids of its own, to feed from your own loop."""
         return Stream(self.detection.for_source(), self.tracker(fps))
 
-    def track(self, source: str | Path, fps: float | None = None, frames: int | None = None) -> Iterator[FrameResult]:
-        """Tracks a video or a folder of frames. `fps` is for a source that has no rate; `frames` stops it early."""
-        opened = open_source(source, None if fps is None else check_fps(fps))
-        tracker = self.tracker(opened.fps)
-        return (tracker.step(found, frame) for frame, found in self.detect(islice(opened, frames), opened.name))
+    def track(
+        self, source: str | Path, fps: float | None = None, frames: int | None = None, prompt: Any = None
+    ) -> Iterator[FrameResult]:
+        """Tracks a video or a folder of frames. `fps` is for a source that has no rate; `frames` stops it early.
 
-    def detect(self, frames: Iterable[Frame], name: str | None = None) -> Iterator[tuple[Frame, list[Detections]]]:
+        With a `prompt`, it follows just the objects that the prompt marks.
+        """
+        opened = open_source(source, None if fps is None else check_fps(fps))
+        wanted = islice(opened, frames)
+        if prompt is not None:
+            return (result for _, result in self.follow(wanted, opened.fps, prompt))
+        return (result for _, result in self.results(wanted, opened.fps, opened.name))
+
+    def follow(self, frames: Iterable[Frame], fps: float, prompt: Any) -> Iterator[tuple[Frame, FrameResult]]:
+        from mots.following import follow
+
+        return follow(frames, fps, prompt, self.config, self.embedder)
+
+    def results(
+        self, frames: Iterable[Frame], fps: float, name: str | None = None, detector: StreamDetector | None = None
+    ) -> Iterator[tuple[Frame, FrameResult]]:
+        """Each frame with its tracked objects. `name` and `detector` are as for `detect`."""
+        if clip_detector := self.detection.clip_detector:
+            from mots.clips import track_clips
+
+            yield from track_clips(clip_detector, frames, self.config, self.runtime.stopwatch)
+            return
+        tracker = self.tracker(fps)
+        for frame, found in self.detect(frames, name, detector):
+            yield frame, tracker.step(found, frame)
+
+    def detect(
+        self, frames: Iterable[Frame], name: str | None = None, detector: StreamDetector | None = None
+    ) -> Iterator[tuple[Frame, list[Detections]]]:
         """Each frame with every detector's objects, before fusion. It reads ahead, in batches.
 
-        `name` is the source's, under which saved detections are looked up.
+        `name` is the source's, under which saved detections are looked up. `detector` stands in for
+        `self.detection.for_source(name)`.
         """
-        detect = self.detection.for_source(name)
+        detect = detector or self.detection.for_source(name)
         size = self.config.batch_frames or self.runtime.batch_frames
         with closing(read_ahead(batches(frames, size), depth=2)) as ready:
             while True:

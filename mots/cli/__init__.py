@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mots.cli import benchmark, convert, detectors, inspect, track, tune
+from mots.cli import benchmark, convert, detectors, inspect, refine, track, tune
 from mots.errors import MotsError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 app.command()(track.run)
 app.command()(track.detect)
 app.command()(track.render)
+app.command()(refine.refine)
 app.command("eval")(benchmark.evaluate)
 app.command()(benchmark.submit)
 app.command()(benchmark.check)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Annotated
@@ -50,6 +51,11 @@ def run(
         list[Path] | None,
         Option("--detections", metavar="FILE", help="Track saved detections, with or without SOURCE. Repeat to fuse."),
     ] = None,
+    prompts: Annotated[
+        list[str] | None,
+        Option("--prompt", metavar="FIRST.png", help="Follow only what this marks: a mask, a box or points."),
+    ] = None,
+    refine: Annotated[bool, Option("--refine", help="Then improve the tracks offline, with the whole video.")] = False,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Track every object, and write its masks and an overlay video."""
@@ -75,9 +81,17 @@ def run(
         sequence = SequenceInfo(name, source.fps if source else fps or fallback_fps)
         if saved:
             results = jobs.track_saved(pipeline, saved, source, sequence.fps, limit)
+        elif prompts:
+            assert source
+            results = pipeline.follow(islice(source, limit), source.fps, prompts)
         else:
             assert source
             results = jobs.track_source(pipeline, source, limit)
+        if refine:
+            from mots.refine.run import refined
+
+            tracked = (result for _, result in results)
+            results = refined(tracked, source, pipeline.config.refine, pipeline.embedder, limit=limit)
         targets = {output / f"{name}{form.suffix}": form for form in formats.values()}
         work = partial(jobs.write_results, results, sequence, targets, pipeline.runtime.stopwatch)
         return Job(name, _length(source, limit), targets, work)

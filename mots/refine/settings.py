@@ -1,0 +1,5 @@
+from mots.settings import Settings
+
+
+class RefineSettings(Settings):
+    pass
