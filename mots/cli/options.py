@@ -19,3 +19,6 @@ FrameLimit = Annotated[int | None, Option("--frames", min=1, metavar="N", help="
 Fps = Annotated[float | None, Option("--fps", metavar="R", help="The frame rate of a source that has none.")]
 Device = Annotated[str | None, Option("--device", metavar="auto|cpu|cuda|mps", help="Where the models run.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace results that already exist.")]
+Truth = Annotated[
+    Path | None, Option("--truth", metavar="FILE", help="Ground truth, for the scores and switches of the html report.")
+]

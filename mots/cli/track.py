@@ -20,7 +20,10 @@ if TYPE_CHECKING:
     from mots.timing import Stopwatch
 
 _SOURCES_HELP = "Videos, folders of frames, folders of videos, or globs."
-_FORMATS_HELP = "What to write: jsonl and video unless told; also mots, kitti-mots, mots-png, davis, mot, youtube-vis."
+_FORMATS_HELP = (
+    "What to write: jsonl and video unless told; also html, csv, cvat, mots, kitti-mots, mots-png, davis, mot, "
+    "youtube-vis."
+)
 _RESULTS = Path("results")
 
 
@@ -56,11 +59,13 @@ def run(
         Option("--prompt", metavar="FIRST.png", help="Follow only what this marks: a mask, a box or points."),
     ] = None,
     refine: Annotated[bool, Option("--refine", help="Then improve the tracks offline, with the whole video.")] = False,
+    truth: options.Truth = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Track every object, and write its masks and an overlay video."""
     from mots import jobs
     from mots.config import load_config
+    from mots.io.formats import existing
     from mots.io.sources import DEFAULT_FPS
     from mots.io.writer import SequenceInfo
     from mots.pipeline import Pipeline
@@ -74,11 +79,14 @@ def run(
     sources, failures = _open_sources(patterns or [], fps, fallback_fps)
     if saved and len(sources) + len(failures) > 1:
         raise MotsError("--detections holds one sequence, but several sources were given. Run them one at a time.")
+    if truth and len(sources) + len(failures) > 1:
+        raise MotsError("--truth holds one sequence, but several sources were given. Run them one at a time.")
+    truth = truth and existing(truth)
     config = load_config(base, assignments or (), detectors=detectors, classes=classes, device=device)
     pipeline = Pipeline(config=config, classes=_classes_for(formats, config.classes))
 
     def job(name: str, source: "Source | None") -> Job:
-        sequence = SequenceInfo(name, source.fps if source else fps or fallback_fps)
+        sequence = SequenceInfo(name, source.fps if source else fps or fallback_fps, truth=truth)
         if saved:
             results = jobs.track_saved(pipeline, saved, source, sequence.fps, limit)
         elif prompts:
@@ -97,7 +105,7 @@ def run(
         return Job(name, _length(source, limit), targets, work)
 
     planned = [job(saved[0].stem, None)] if saved and not patterns else [job(source.name, source) for source in sources]
-    inputs = [source.path for source in sources] + (saved or [])
+    inputs = [source.path for source in sources] + (saved or []) + ([truth] if truth else [])
     execute(planned, inputs, overwrite, pipeline.runtime.stopwatch, failures)
 
 
@@ -134,29 +142,32 @@ def detect(
 def render(
     source_path: Annotated[Path, Argument(metavar="SOURCE", help="The video or folder of frames.")],
     result: Annotated[Path, Argument(metavar="RESULT", help="Its tracks, from any tracker, or its ground truth.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="X.mp4", help="The video to write.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="X.mp4|X.html", help="The video or report to write.")],
     format_name: Annotated[
         str | None, Option("--format", metavar="F", help="The format of RESULT, where the file does not tell.")
     ] = None,
     limit: options.FrameLimit = None,
     fps: options.Fps = None,
+    truth: options.Truth = None,
     overwrite: options.Overwrite = False,
 ) -> None:
-    """Draw a result over its video."""
+    """Draw a result over its video, or make a report of it."""
     from mots import jobs
-    from mots.io.formats import get_format, read_tracks
+    from mots.io.formats import existing, get_format, read_tracks
     from mots.io.sources import open_source
     from mots.io.writer import SequenceInfo
     from mots.timing import Stopwatch
     from mots.tracker import check_fps
 
-    if output.suffix.lower() != ".mp4":
-        raise MotsError(f"The overlay is an MP4 video, so -o needs a name that ends in .mp4, not {output}.")
+    if not (drawn_as := {".mp4": "video", ".html": "html"}.get(output.suffix.lower())):
+        raise MotsError(f"-o needs a name that ends in .mp4, for a video, or in .html, for a report, not {output}.")
+    truth = truth and existing(truth)
     source, stopwatch = open_source(source_path, None if fps is None else check_fps(fps)), Stopwatch()
     results = jobs.replay(source, read_tracks(result, format_name, source.fps), result, limit)
-    sequence, targets = SequenceInfo(source.name, source.fps), {output: get_format("video")}
+    sequence, targets = SequenceInfo(source.name, source.fps, truth=truth), {output: get_format(drawn_as)}
     work = partial(jobs.write_results, results, sequence, targets, stopwatch)
-    execute([Job(source.name, _length(source, limit), targets, work)], [source.path, result], overwrite, stopwatch)
+    inputs = [source.path, result, *filter(None, [truth])]
+    execute([Job(source.name, _length(source, limit), targets, work)], inputs, overwrite, stopwatch)
 
 
 def _chosen_formats(names: list[str] | None, has_source: bool) -> dict[str, "Format"]:

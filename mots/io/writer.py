@@ -16,6 +16,10 @@ class SequenceInfo:
     """The sequence's number in a YouTube-VIS annotation file."""
     categories: Mapping[int, str] | None = None
     """That file's classes by id. Default: those of the 2019 edition."""
+    truth: Path | None = None
+    """Ground truth, for a format that shows scores."""
+    sound: Path | None = None
+    """The video file whose sound the overlay carries."""
 
 
 class Writer(Protocol):
