@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from mots.io.tracks import Tracks
     from mots.io.writer import SequenceInfo
 
-_FORMATS = "jsonl, mots, kitti-mots, mots-png, davis, mot or youtube-vis"
+_FORMATS = "jsonl, mots, kitti-mots, mots-png, davis, mot, youtube-vis, csv or cvat"
 
 
 def convert(
@@ -40,7 +40,7 @@ def convert(
     from mots.io import youtube_vis
     from mots.io.collection import find_sequences
     from mots.io.convert import write_tracks
-    from mots.io.formats import existing, get_format
+    from mots.io.formats import FORMATS, existing, get_format
     from mots.io.outputs import check_targets, staged
     from mots.io.sources import DEFAULT_FPS
     from mots.io.writer import SequenceInfo
@@ -56,9 +56,8 @@ def convert(
     joined = format == "youtube-vis" and output.suffix.lower() == ".json"
     is_own_name = found.is_single and (output.suffix.lower() == form.suffix or not form.suffix)
     targets = {name: output if joined or is_own_name else output / f"{name}{form.suffix}" for name in found.sequences}
-    if output.suffix.lower() in (".txt", ".json", ".jsonl") and (
-        output.suffix.lower() != form.suffix or output not in targets.values()
-    ):
+    names_a_file = output.suffix.lower() in {other.suffix for other in FORMATS.values() if other.suffix}
+    if names_a_file and (output.suffix.lower() != form.suffix or output not in targets.values()):
         raise MotsError(
             f"{output} does not suit {len(targets)} sequence(s) in the format '{format}'. Give -o a folder."
         )

@@ -16,6 +16,7 @@ from mots.masks import make_disjoint
 from mots.structures import Frame, FrameResult
 
 _DISJOINT_FORMATS = ("mots", "kitti-mots", "mots-png", "davis")
+_WITHOUT_IGNORE_REGIONS = ("mot", "youtube-vis", "csv", "cvat")
 
 
 def held_classes(format: str, sequence: SequenceInfo) -> Collection[str] | None:
@@ -40,7 +41,7 @@ def only_classes(tracks: Tracks, classes: Collection[str] | None) -> tuple[Track
 def write_tracks(tracks: Tracks, path: Path, format: str, sequence: SequenceInfo) -> list[str]:
     """Returns notes on what had to change to fit the format."""
     notes = []
-    if format in ("mot", "youtube-vis") and any(row.class_name == IGNORE for row in tracks.rows):
+    if format in _WITHOUT_IGNORE_REGIONS and any(row.class_name == IGNORE for row in tracks.rows):
         rows = [row for row in tracks.rows if row.class_name != IGNORE]
         tracks = replace(tracks, rows=rows, frame_count=tracks.length)
         notes.append(f"{tracks.origin}: left out the ignore regions, which '{format}' cannot hold.")

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 from mots import rle
 from mots.errors import MotsError, unknown
@@ -30,6 +31,10 @@ class Format:
     needs_images: bool = False
 
 
+def _open_lazily(writer_name: str, path: Path, sequence: SequenceInfo) -> Writer:
+    return resolve_name(writer_name)(path, sequence)
+
+
 _MOTS_CLASSES = ("car", "person")
 FORMATS = {
     "jsonl": Format(".jsonl", jsonl.JsonlWriter),
@@ -46,7 +51,11 @@ FORMATS = {
         ("sedan", *map(youtube_vis.class_of, youtube_vis.CATEGORIES_2019.values())),
         fps=6,
     ),
+    "html": Format(".html", partial(_open_lazily, "mots.page.writer:PageWriter"), needs_images=True),
+    "csv": Format(".csv", partial(_open_lazily, "mots.io.track_table:TrackTableWriter")),
+    "cvat": Format(".xml", partial(_open_lazily, "mots.io.cvat:CvatWriter")),
 }
+_WRITE_ONLY_STARTS = {"<!doctype html": "html", "id,class,first_frame,": "csv", "<?xml": "cvat"}
 
 
 def get_format(name: str) -> Format:
@@ -70,6 +79,8 @@ def format_of(path: Path) -> str | None:
             return "mots-png" if image.mode.startswith("I") else "davis"
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         start = file.read(4096).lstrip()
+    if name := next((name for mark, name in _WRITE_ONLY_STARTS.items() if start.startswith(mark)), None):
+        raise MotsError(f"{path} looks like the format '{name}', which is not read back. Give the jsonl result.")
     if start.startswith(("{", "[")) or path.suffix.lower() in (".json", ".jsonl"):
         is_ours = path.suffix.lower() == ".jsonl" or ('"frame"' in start and '"objects"' in start)
         return "jsonl" if is_ours else "youtube-vis"

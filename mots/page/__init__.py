@@ -1,0 +1,1 @@
+"""The `html` format: one offline page with the overlay video, a timeline of tracks, counts and scores."""
