@@ -1,8 +1,7 @@
 """What the commands do to one sequence: track it, save its detections, or draw its result, and write the files."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
@@ -12,10 +11,12 @@ from mots.errors import MotsError
 from mots.fusion import Fusion
 from mots.io.formats import Format, read_detections
 from mots.io.jsonl import DetectionsWriter
-from mots.io.outputs import staged
+from mots.io.outputs import cleared, staged
 from mots.io.sources import Source
-from mots.io.writer import SequenceInfo
+from mots.io.writer import SequenceInfo, TextWriter
 from mots.pipeline import Pipeline
+from mots.running.interrupts import HeldInterrupts
+from mots.running.outcomes import Summary
 from mots.streaming import read_ahead
 from mots.structures import Detections, Frame, FrameResult
 from mots.timing import Stopwatch
@@ -24,15 +25,12 @@ T = TypeVar("T")
 Results = Iterator[tuple[Frame, FrameResult]]
 
 
-@dataclass
-class Summary:
-    frame_count: int = 0
-    mask_count: int = 0
-    class_of_track: dict[int, str] = field(default_factory=dict)
-
-
 def track_source(pipeline: Pipeline, source: Source, limit: int | None = None) -> Results:
-    return pipeline.results(islice(source, limit), source.fps, source.name)
+    frames = islice(source, limit)
+    if not source.is_live:
+        return pipeline.results(frames, source.fps, source.name)
+    stream = pipeline.stream(source.fps)  # reading ahead would make each frame stale before its turn
+    return ((frame, stream.update(frame.pixels, frame.time_seconds)) for frame in frames)
 
 
 def track_saved(
@@ -118,20 +116,26 @@ def write_results(
     stopwatch: Stopwatch,
     on_frame: Callable[[], None] = lambda: None,
 ) -> Summary:
-    """Writes every target. If this is interrupted, what was done stays behind as valid `.partial` files."""
+    """Writes every target. If this is interrupted, what was done stays behind as valid `.partial` files.
+
+    A live sequence is written under its real names from the start, and an interruption is its normal end.
+    """
     summary = Summary()
     # Nothing is created until there is a first result, so that a run that cannot start leaves nothing behind.
     results = _started(results)
-    with ExitStack() as stack:
-        paths = [stack.enter_context(staged(path)) for path in targets]
+    normal_ends = [KeyboardInterrupt] if sequence.is_live else []
+    with suppress(*normal_ends), HeldInterrupts() as interrupts, ExitStack() as stack:
+        paths = [cleared(path) if sequence.is_live else stack.enter_context(staged(path)) for path in targets]
         writers = [
             stack.enter_context(closing(form.open_writer(path, sequence)))
             for path, form in zip(paths, targets.values(), strict=True)
         ]
-        for frame, result in results:
+        for frame, result in interrupts.between(results):
             with stopwatch.stage("write"):
                 for writer in writers:
                     writer.write(result, frame)
+                    if isinstance(writer, TextWriter):
+                        writer.flush()
             summary.frame_count += 1
             summary.mask_count += len(result)
             summary.class_of_track.update((tracked.track_id, tracked.class_name) for tracked in result.objects)

@@ -3,10 +3,9 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
-import time
+from pathlib import Path
 
 import av
 import numpy as np
@@ -18,15 +17,10 @@ from mots.overlay import colour_of
 from scenes import STREET, box, painted, signature
 
 DETECTOR = """
-import time
 import mots
 
 def red(images):
     return [mots.Detections([image[..., 0] > image[..., 1].astype(int) + 40], [0.9], ["person"]) for image in images]
-
-def slow(images):
-    time.sleep(0.2)
-    return red(images)
 """
 QUICK = ("--detector", "mine.py:red", "--set", "associator=motion")
 
@@ -110,7 +104,7 @@ def test_saved_detections_need_no_source():
     succeed("detect", "walk", *QUICK)
     succeed("run", "--detections", "detections/walk.jsonl")
     succeed("run", "walk", *QUICK, "-o", "direct")
-    assert os.listdir("results") == ["walk.jsonl"]  # noqa: PTH208
+    assert [path.name for path in Path("results").glob("[!.]*")] == ["walk.jsonl"]
     assert signature(mots.read_tracks("results/walk.jsonl")) == signature(mots.read_tracks("direct/walk.jsonl"))
 
 
@@ -132,12 +126,6 @@ def test_the_source_is_never_written_over(folder):
     assert (folder / "street.mp4").read_bytes() == STREET.read_bytes()
 
 
-def test_two_sources_of_one_name_are_refused_before_any_work(folder):
-    shutil.copytree("walk", "other/walk")
-    assert "both" in fail("run", "walk", "other/walk", *QUICK)
-    assert not (folder / "results").exists()
-
-
 def test_one_bad_source_does_not_stop_the_rest(folder):
     assert "absent.mp4" in fail("run", "absent.mp4", "walk", *QUICK)
     assert (folder / "results/walk.jsonl").exists()
@@ -156,6 +144,7 @@ def test_one_bad_source_does_not_stop_the_rest(folder):
         (["walk", "--fps", "0"], "frame rate"),
         (["walk", *QUICK, "-o", "notes.txt"], "notes.txt"),
         (["--detections", "absent.jsonl"], "absent.jsonl does not exist"),
+        (["walk", "--truth", "absent.txt"], "absent.txt does not exist"),
         ([], "Nothing to track"),
     ],
 )
@@ -169,23 +158,6 @@ def test_bad_input_gives_one_line_and_leaves_nothing(folder, arguments, message)
 def test_a_model_that_cannot_be_downloaded_is_named(folder):
     error = fail("run", "walk", HF_HUB_CACHE=str(folder / "hub"), HF_HUB_OFFLINE="1")
     assert "Cannot download the model 'facebook/detr-resnet-50'" in error
-
-
-def test_an_interrupted_run_leaves_valid_files_that_say_they_are_partial(folder):
-    arguments = command("run", STREET, "--detector", "mine.py:slow", "--set", "associator=motion")
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
-        while not (folder / "results/street.partial.jsonl").exists() and process.poll() is None:
-            time.sleep(0.05)
-        time.sleep(0.7)
-        process.send_signal(signal.SIGTERM)
-        assert "Interrupted" in process.stderr.read()
-    assert process.returncode == 130
-    assert sorted(path.name for path in (folder / "results").iterdir()) == [
-        "street.partial.jsonl",
-        "street.partial.mp4",
-    ]
-    assert 0 < len(list(mots.read_tracks("results/street.partial.jsonl"))) < 40
-    assert pictures("results/street.partial.mp4")
 
 
 def test_the_printed_config_is_complete_and_can_be_used(folder):

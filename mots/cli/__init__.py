@@ -1,13 +1,16 @@
 """The command line. Commands import what they need when they run, so that `--help` answers at once."""
 
+import io
 import os
 import signal
 import sys
+import warnings
 
 import typer
 
 from mots.cli import benchmark, convert, detectors, inspect, refine, track, tune
 from mots.errors import MotsError
+from mots.running.interrupts import STOP_SIGNALS
 
 app = typer.Typer(
     help="Multi-object tracking and segmentation: every object's mask, with a stable identity.",
@@ -31,7 +34,12 @@ app.command()(detectors.detectors)
 
 def main() -> None:
     # A request to stop unwinds like Ctrl-C, so that open files are closed properly.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a log shows each line at once, and no file's name ends the run
+        sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
+    warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's, about an image that we then refuse
     # The hub's client would otherwise describe this machine's software in each download request.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     try:

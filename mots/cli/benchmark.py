@@ -99,6 +99,7 @@ def submit(
     detectors: options.Detectors = None,
     classes: options.Classes = None,
     device: options.Device = None,
+    ray_address: options.RayAddress = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Track a benchmark's sequences and write its archive. Run it again to continue after an interruption."""
@@ -111,7 +112,7 @@ def submit(
 
     if output.suffix.lower() != ".zip":
         raise MotsError(f"A submission is a zip archive, so -o needs a name that ends in .zip, not {output}.")
-    if results_path and (detectors or assignments or classes or base != "default"):
+    if results_path and (detectors or assignments or classes or ray_address or base != "default"):
         raise MotsError("--results replaces tracking. Leave out either it or the settings for tracking.")
     dataset = find_dataset(get_benchmark(name), root, split, may_be_empty=bool(results_path))
     check_targets([output], [root, *filter(None, [results_path])], overwrite)
@@ -126,7 +127,7 @@ def submit(
         config = load_config(base, assignments or (), detectors=detectors, classes=classes, device=device)
         config = load_config(config, classes=config.classes or tracked_classes(dataset))
         print_notes(filter(None, [shortfall]))
-        results = _track(dataset, config, output.with_suffix(".runs"))
+        results = _track(dataset, config, output.with_suffix(".runs"), ray_address)
     submission = package(dataset, results, output, first_frame)
     verdict, report = submission.verdict, submission.report
     _conclude(verdict, _FAULTS_OF_A_KIND, f"{output} was not written")
@@ -138,32 +139,26 @@ def submit(
         print(f"Wrote {output}, a valid {_title(verdict)} submission: {_size(verdict)}.")
 
 
-def _track(dataset: "Dataset", config: "Config", folder: Path) -> dict[str, "Stored"]:
-    from mots import jobs
-    from mots.cli.track import Job, execute
-    from mots.evaluation.runs import Runs
+def _track(dataset: "Dataset", config: "Config", folder: Path, ray_address: str | None) -> dict[str, "Stored"]:
+    from mots.cli.execution import execute_tasks
     from mots.io.collection import Stored
-    from mots.io.formats import get_format, load
+    from mots.io.formats import load
     from mots.io.writer import SequenceInfo
-    from mots.pipeline import Pipeline
+    from mots.running.fingerprints import of_source
+    from mots.running.tasks import Recipe, plan
 
-    pipeline, runs = Pipeline(config=config), Runs(folder, config)
-    results, planned = {}, {}
+    results, tasks, settings = {}, {}, Recipe().fingerprint(config)
     for sequence in dataset.sequences:
-        if not (source := sequence.source):
-            continue
-        path = runs.path(source)
-        results[sequence.name] = Stored(path, partial(load, path))
-        if path.exists():
-            print(f"{sequence.name}: already tracked with these settings")
-            continue
-        info, targets = SequenceInfo(source.name, source.fps), {path: get_format("jsonl")}
-        work = partial(
-            jobs.write_results, jobs.track_source(pipeline, source), info, targets, pipeline.runtime.stopwatch
-        )
-        planned[path] = Job(sequence.video_name, source.frame_count, targets, work)
-    # All that can be overwritten here is the unfinished sequence of an interrupted run.
-    execute(list(planned.values()), [], True, pipeline.runtime.stopwatch)
+        if source := sequence.source:
+            # What was made with other settings or frames lies elsewhere, so it is neither used nor overwritten.
+            place = folder / settings / of_source(source, source.fps)
+            task = plan(SequenceInfo.of(source), source, Recipe(), place, ["jsonl"], settings)
+            (path,) = task.formats
+            results[sequence.name], tasks[path] = Stored(path, partial(load, path)), task
+    advice = "Run it again to continue."
+    execute_tasks(
+        list(tasks.values()), config, [], overwrite=True, resume=True, ray_address=ray_address, how_to_continue=advice
+    )
     return results
 
 

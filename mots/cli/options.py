@@ -19,6 +19,9 @@ FrameLimit = Annotated[int | None, Option("--frames", min=1, metavar="N", help="
 Fps = Annotated[float | None, Option("--fps", metavar="R", help="The frame rate of a source that has none.")]
 Device = Annotated[str | None, Option("--device", metavar="auto|cpu|cuda|mps", help="Where the models run.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace results that already exist.")]
+RayAddress = Annotated[
+    str | None, Option("--ray", metavar="ADDRESS", help="Spread the videos over a Ray cluster: HOST:PORT, or auto.")
+]
 Truth = Annotated[
     Path | None, Option("--truth", metavar="FILE", help="Ground truth, for the scores and switches of the html report.")
 ]

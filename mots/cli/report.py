@@ -4,7 +4,7 @@ import os
 import sys
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,16 +13,19 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 if TYPE_CHECKING:
-    from mots.jobs import Summary
+    from mots.running.outcomes import Summary
 
 
-def print_error(error: Exception, note: str = "") -> None:
+def message_of(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
+
+
+def print_error(error: Exception, note: str = "", message: str | None = None) -> None:
     if os.environ.get("MOTS_DEBUG"):
         traceback.print_exception(error)
-    message = str(error)
-    if isinstance(error, OSError) and error.strerror:
-        message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
-    print(f"Error: {message}{note}", file=sys.stderr)
+    print(f"Error: {message or message_of(error)}{note}", file=sys.stderr)
 
 
 @contextmanager
@@ -49,10 +52,18 @@ def print_summary(
         found += f" in {len(summary.class_of_track)} tracks ({', '.join(f'{count} {kind}' for kind, count in classes)})"
     print(f"{name}: {summary.frame_count} frames, {found}")
     if summary.frame_count:
-        load_seconds = stage_seconds.pop("load", 0.0)
+        load_seconds = min(stage_seconds.pop("load", 0.0), 0.99 * seconds)  # stages overlap, so theirs may be longer
         loading = f", after {load_seconds:.1f} s of loading models" if load_seconds >= 0.05 else ""
         print(f"  speed  {summary.frame_count / (seconds - load_seconds):.1f} frames/s{loading}")
         stages = (f"{stage} {1000 * spent / summary.frame_count:.1f}" for stage, spent in stage_seconds.items())
         print(f"  ms per frame  {', '.join(stages)}")
+    for label, note in summary.notes.items():
+        print(f"  {label}  {note}")
     for path in paths:
         print(f"  wrote  {path}")
+
+
+def print_totals(total: int, faults: Sequence[str]) -> None:
+    print(f"{total - len(faults)} of {total} sources done" + (f", {len(faults)} failed:" if faults else "."))
+    for fault in faults:
+        print(f"  {fault}")

@@ -1,39 +1,26 @@
 """`mots run`, `mots detect` and `mots render`."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from time import perf_counter
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from mots.cli import options
+from mots.cli.combinations import check_options, check_sources
+from mots.cli.execution import Job, execute, execute_tasks, expected_frames
 from mots.errors import MotsError
 
 if TYPE_CHECKING:
     from mots.io.formats import Format
     from mots.io.sources import Source
-    from mots.jobs import Summary
-    from mots.timing import Stopwatch
 
-_SOURCES_HELP = "Videos, folders of frames, folders of videos, or globs."
+_SOURCES_HELP = "Videos, folders of frames, folders of videos, globs, a camera's index, or an RTSP or HTTP URL."
 _FORMATS_HELP = (
     "What to write: jsonl and video unless told; also html, csv, cvat, mots, kitti-mots, mots-png, davis, mot, "
     "youtube-vis."
 )
 _RESULTS = Path("results")
-
-
-@dataclass(frozen=True)
-class Job:
-    name: str
-    frame_count: int | None
-    targets: Collection[Path]
-    work: Callable[[Callable[[], None]], "Summary"]
-    """Does the job, calling its argument after each frame."""
 
 
 def run(
@@ -60,57 +47,55 @@ def run(
     ] = None,
     refine: Annotated[bool, Option("--refine", help="Then improve the tracks offline, with the whole video.")] = False,
     truth: options.Truth = None,
+    resume: Annotated[bool, Option("--resume", help="Continue a broken-off run, and skip what is finished.")] = False,
+    show: Annotated[bool, Option("--show", help="Show the overlay in a window. Press q to stop.")] = False,
+    ray_address: options.RayAddress = None,
     overwrite: options.Overwrite = False,
 ) -> None:
     """Track every object, and write its masks and an overlay video."""
-    from mots import jobs
     from mots.config import load_config
     from mots.io.formats import existing
     from mots.io.sources import DEFAULT_FPS
+    from mots.io.window import check_screen
     from mots.io.writer import SequenceInfo
-    from mots.pipeline import Pipeline
+    from mots.running.tasks import Recipe, plan
 
-    if not patterns and not saved:
-        raise MotsError("Nothing to track. Give a video or a folder of frames, as in: mots run video.mp4")
-    if saved and detectors:
-        raise MotsError("--detections replaces the detector. To fuse the two, name the file as --detector saved:FILE.")
+    given = {"--detector": detectors, "--detections": saved, "--prompt": prompts, "--refine": refine, "--truth": truth}
+    given |= {"--resume": resume, "--show": show, "--ray": ray_address is not None}
+    used = {name for name, value in given.items() if value}
+    check_options(used, has_source=bool(patterns))
     formats = _chosen_formats(format_names, has_source=bool(patterns))
+    config = load_config(base, assignments or (), detectors=detectors, classes=classes, device=device)
+    config = load_config(config, classes=_classes_for(formats, config.classes))
+    recipe = Recipe(limit, tuple(map(existing, saved or ())), tuple(prompts or ()), refine, truth and existing(truth))
+    if show:
+        check_screen()
     fallback_fps = next((form.fps for form in formats.values() if form.fps), DEFAULT_FPS)
     sources, failures = _open_sources(patterns or [], fps, fallback_fps)
-    if saved and len(sources) + len(failures) > 1:
-        raise MotsError("--detections holds one sequence, but several sources were given. Run them one at a time.")
-    if truth and len(sources) + len(failures) > 1:
-        raise MotsError("--truth holds one sequence, but several sources were given. Run them one at a time.")
-    truth = truth and existing(truth)
-    config = load_config(base, assignments or (), detectors=detectors, classes=classes, device=device)
-    pipeline = Pipeline(config=config, classes=_classes_for(formats, config.classes))
-
-    def job(name: str, source: "Source | None") -> Job:
-        sequence = SequenceInfo(name, source.fps if source else fps or fallback_fps, truth=truth)
-        if saved:
-            results = jobs.track_saved(pipeline, saved, source, sequence.fps, limit)
-        elif prompts:
-            assert source
-            results = pipeline.follow(islice(source, limit), source.fps, prompts)
-        else:
-            assert source
-            results = jobs.track_source(pipeline, source, limit)
-        if refine:
-            from mots.refine.run import refined
-
-            tracked = (result for _, result in results)
-            results = refined(tracked, source, pipeline.config.refine, pipeline.embedder, limit=limit)
-        targets = {output / f"{name}{form.suffix}": form for form in formats.values()}
-        work = partial(jobs.write_results, results, sequence, targets, pipeline.runtime.stopwatch)
-        return Job(name, _length(source, limit), targets, work)
-
-    planned = [job(saved[0].stem, None)] if saved and not patterns else [job(source.name, source) for source in sources]
-    inputs = [source.path for source in sources] + (saved or []) + ([truth] if truth else [])
-    execute(planned, inputs, overwrite, pipeline.runtime.stopwatch, failures)
+    check_sources(used, sources, len(sources) + len(failures))
+    planned = partial(
+        plan, recipe=recipe, folder=output, format_names=formats, settings_fingerprint=recipe.fingerprint(config)
+    )
+    tasks = [planned(SequenceInfo.of(source, recipe.truth), source) for source in sources]
+    if not patterns:
+        tasks = [planned(SequenceInfo(recipe.saved[0].stem, fps or fallback_fps, truth=recipe.truth), None)]
+    execute_tasks(
+        tasks,
+        config,
+        [*(source.path for source in sources), *recipe.saved, *recipe.prompts, *filter(None, [recipe.truth])],
+        failures,
+        overwrite=overwrite,
+        resume=resume or ("--ray" in used and not overwrite),
+        ray_address=ray_address,
+        show=show,
+        how_to_continue="Continue with --resume.",
+    )
 
 
 def detect(
-    patterns: Annotated[list[str], Argument(metavar="SOURCE...", help=_SOURCES_HELP)],
+    patterns: Annotated[
+        list[str], Argument(metavar="SOURCE...", help="Videos, folders of frames or of videos, globs.")
+    ],
     output: options.OutputFolder = Path("detections"),
     base: options.ConfigName = "default",
     assignments: options.Assignments = None,
@@ -128,6 +113,7 @@ def detect(
     from mots.pipeline import Pipeline
 
     sources, failures = _open_sources(patterns, fps, DEFAULT_FPS)
+    check_sources({"mots detect"}, sources, len(sources) + len(failures))
     pipeline = Pipeline(
         config=load_config(base, assignments or (), detectors=detectors, classes=classes, device=device)
     )
@@ -135,12 +121,12 @@ def detect(
     for source in sources:
         path = output / f"{source.name}.jsonl"
         work = partial(jobs.save_detections, pipeline, source, path, limit)
-        planned.append(Job(source.name, _length(source, limit), [path], work))
+        planned.append(Job(source.name, expected_frames(source, limit), [path], work))
     execute(planned, [source.path for source in sources], overwrite, pipeline.runtime.stopwatch, failures)
 
 
 def render(
-    source_path: Annotated[Path, Argument(metavar="SOURCE", help="The video or folder of frames.")],
+    place: Annotated[str, Argument(metavar="SOURCE", help="The video or folder of frames.")],
     result: Annotated[Path, Argument(metavar="RESULT", help="Its tracks, from any tracker, or its ground truth.")],
     output: Annotated[Path, Option("--output", "-o", metavar="X.mp4|X.html", help="The video or report to write.")],
     format_name: Annotated[
@@ -162,12 +148,13 @@ def render(
     if not (drawn_as := {".mp4": "video", ".html": "html"}.get(output.suffix.lower())):
         raise MotsError(f"-o needs a name that ends in .mp4, for a video, or in .html, for a report, not {output}.")
     truth = truth and existing(truth)
-    source, stopwatch = open_source(source_path, None if fps is None else check_fps(fps)), Stopwatch()
+    source, stopwatch = open_source(place, None if fps is None else check_fps(fps)), Stopwatch()
+    check_sources({"mots render"}, [source], 1)
     results = jobs.replay(source, read_tracks(result, format_name, source.fps), result, limit)
-    sequence, targets = SequenceInfo(source.name, source.fps, truth=truth), {output: get_format(drawn_as)}
+    sequence, targets = SequenceInfo.of(source, truth), {output: get_format(drawn_as)}
     work = partial(jobs.write_results, results, sequence, targets, stopwatch)
     inputs = [source.path, result, *filter(None, [truth])]
-    execute([Job(source.name, _length(source, limit), targets, work)], inputs, overwrite, stopwatch)
+    execute([Job(source.name, expected_frames(source, limit), targets, work)], inputs, overwrite, stopwatch)
 
 
 def _chosen_formats(names: list[str] | None, has_source: bool) -> dict[str, "Format"]:
@@ -199,55 +186,7 @@ def _classes_for(formats: dict[str, "Format"], chosen: list[str] | None) -> list
 def _open_sources(
     patterns: list[str], fps: float | None, fallback_fps: float
 ) -> tuple[list["Source"], list[MotsError]]:
-    """The sources that open, and why the others do not."""
-    from mots.io.sources import expand_source, open_source
+    from mots.io.many import open_sources
     from mots.tracker import check_fps
 
-    if fps is not None:
-        check_fps(fps)
-    sources, failures = [], []
-    for path in dict.fromkeys(path for pattern in patterns for path in expand_source(pattern)):
-        try:
-            sources.append(open_source(path, fps, fallback_fps))
-        except MotsError as error:
-            failures.append(error)
-    return sources, failures
-
-
-def _length(source: "Source | None", limit: int | None) -> int | None:
-    return min(filter(None, (source.frame_count if source else None, limit)), default=None)
-
-
-def execute(
-    planned: Sequence[Job],
-    inputs: list[Path],
-    overwrite: bool,
-    stopwatch: "Stopwatch",
-    failures: Sequence[MotsError] = (),
-) -> None:
-    """Runs the jobs in turn. One that fails does not stop the rest, but the command then exits non-zero."""
-    from mots.cli import report
-    from mots.io.outputs import check_targets, partial_path
-
-    check_targets([path for job in planned for path in job.targets], inputs, overwrite)
-    failed = bool(failures)
-    for failure in failures:
-        report.print_error(failure)
-    for job in planned:
-        stopwatch.seconds.clear()
-        start = perf_counter()
-        try:
-            with report.progress(job.name, job.frame_count) as advance:
-                summary = job.work(advance)
-        except (MotsError, KeyboardInterrupt) as error:
-            kept = [str(path) for path in map(partial_path, job.targets) if path.exists()]
-            note = f" The frames up to there are in {' and '.join(kept)}." if kept else ""
-            if isinstance(error, KeyboardInterrupt):
-                report.print_error(MotsError(f"Interrupted.{note}"))
-                raise Exit(130) from None
-            report.print_error(error, note)
-            failed = True
-        else:
-            report.print_summary(job.name, summary, perf_counter() - start, dict(stopwatch.seconds), job.targets)
-    if failed:
-        raise Exit(1)
+    return open_sources(patterns, None if fps is None else check_fps(fps), fallback_fps)

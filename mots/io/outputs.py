@@ -1,8 +1,9 @@
 """Puts results on disk so that nothing is destroyed, and a partial result never passes for a whole one."""
 
+import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mots.errors import MotsError
@@ -13,16 +14,24 @@ def partial_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}.partial{path.suffix}")
 
 
-def check_targets(targets: Iterable[Path], inputs: Iterable[Path], overwrite: bool) -> None:
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def check_targets(targets: Iterable[Path], inputs: Iterable[Path | str], overwrite: bool) -> None:
     """Refuses, before any work is done, to write twice to one path, over an input, or over an earlier result."""
-    protected = [path.resolve() for path in inputs]
+    kept = [Path(path).resolve() for path in inputs if os.path.exists(path)]  # noqa: PTH110
+    protected = set(map(_identity, {holder for path in kept for holder in (path, *path.parents)}))
     seen = set()
     for target in targets:
-        if (key := str(target.resolve()).casefold()) in seen:
-            raise MotsError(f"Two results would both be written to {target}. Run them with different -o folders.")
-        seen.add(key)
-        for path in filter(Path.exists, (target, partial_path(target))):
-            if any(path.samefile(holder) for kept in protected for holder in (kept, *kept.parents) if holder.exists()):
+        for path in (target, partial_path(target)):
+            if (key := str(path.resolve()).casefold()) in seen:
+                raise MotsError(f"Two results would both be written to {path}. Run them with different -o folders.")
+            seen.add(key)
+            if not path.exists():
+                continue
+            if _identity(path) in protected:
                 raise MotsError(f"Writing {path} would destroy an input. Choose another place with -o.")
             if path.is_dir() and any(inner.suffix != ".png" for inner in path.glob("[!.]*")):
                 raise MotsError(f"{path} is a folder that holds more than a result. Choose another place with -o.")
@@ -30,20 +39,25 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path], overwrite: bo
                 raise MotsError(f"{path} already exists. Choose another place with -o, or pass --overwrite.")
 
 
-def _remove(path: Path) -> None:
+def cleared(path: Path) -> Path:
+    """`path`, with its folder made and nothing at it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
+    return path
 
 
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """Yields the partial path to write (a file or a folder), and gives it its real name once the block succeeds."""
-    partial = partial_path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    _remove(partial)
+    partial = cleared(partial_path(path))
     yield partial
     if partial.is_dir():
-        _remove(path)
+        cleared(path)
+    else:
+        # After a power cut, the new name could otherwise be on the disk without the content.
+        with suppress(PermissionError), partial.open("r+b") as file:
+            os.fsync(file)
     partial.replace(path)

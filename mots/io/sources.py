@@ -1,122 +1,60 @@
-"""Where frames come from: a video file or a folder of images."""
+"""Where frames come from: a video, a folder of images, a camera or a stream."""
 
 import configparser
 import glob
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
-import av
 import numpy as np
 from PIL import Image, ImageOps
 
 from mots.errors import MotsError, first_line
+from mots.io.addresses import is_url, masked, parse_address
+from mots.io.feeds import CameraFeed, NetworkFeed
+from mots.io.live import LiveSource
+from mots.io.recording import VideoSource
 from mots.limits import check_frame_size
 from mots.structures import Frame
 
 DEFAULT_FPS = 30.0
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"})
 VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv", ".ogv", ".3gp"}
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".flv", ".ogv"}
+    | {".3gp", ".mxf", ".asf", ".vob", ".y4m", ".h264", ".h265", ".hevc", ".mjpeg"}
 )
-# FFmpeg renders any .txt file as a video of a terminal.
-_TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
-# Before version 19, the last for Python 3.11 being 18, PyAV fails on a tag that is not UTF-8 unless told not to.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 class Source(Protocol):
     name: str
     """What the result files are called."""
-    path: Path
+    path: Path | str
+    """A `Path` for a file or a folder. For a camera or a URL it is text to show, without any password."""
     fps: float
     frame_count: int | None
     """For the progress bar only: containers can be wrong about it."""
+    is_live: bool
+    """It has no end, and drops the frames that are not taken in time."""
 
     def __iter__(self) -> Iterator[Frame]: ...
-
-
-class VideoSource:
-    """A video file, as a player shows it: turned upright, with square pixels, on its own clock."""
-
-    def __init__(self, path: Path, fps: float | None = None) -> None:
-        self.name, self.path = path.stem, path
-        with self._open() as container:
-            stream = container.streams.video[0]
-            if stream.width and stream.height:
-                check_frame_size(stream.height, stream.width)
-            # A bare stream such as .h264 has no clock, and FFmpeg then makes up a rate.
-            self._has_clock = av.format.Flags.no_timestamps not in av.format.Flags(container.format.flags)
-            own_fps = float(stream.guessed_rate or stream.average_rate or 0)
-            self.fps = (own_fps if self._has_clock else fps) or fps or own_fps or DEFAULT_FPS
-            seconds = (container.duration or 0) / av.time_base
-            self.frame_count: int | None = stream.frames or round(seconds * self.fps) or None
-
-    def _open(self) -> av.container.InputContainer:
-        advice = "Give a video file or a folder of frames."
-        try:
-            # The whitelist keeps a playlist that poses as a video from reaching the network.
-            container = av.open(str(self.path.absolute()), options={"protocol_whitelist": "file"}, **_LENIENT_TAGS)
-        except av.FFmpegError as error:
-            raise MotsError(f"{self.path} is not a readable video ({error.strerror}). {advice}") from None
-        if not container.streams.video or container.format.name in _TEXT_FORMATS:
-            container.close()
-            raise MotsError(f"{self.path} is not a video: it holds no pictures. {advice}")
-        return container
-
-    def __iter__(self) -> Iterator[Frame]:
-        count, start_seconds, seconds = 0, None, -1 / self.fps
-        with self._open() as container:
-            stream = container.streams.video[0]
-            stream.thread_type = "AUTO"
-            pixel_aspect = float(stream.sample_aspect_ratio or 1)
-            try:
-                for picture in _pictures(container):
-                    stamp = picture.time if self._has_clock else None
-                    if start_seconds is None:
-                        start_seconds = stamp
-                    if stamp is not None and start_seconds is not None and stamp - start_seconds > seconds:
-                        seconds = stamp - start_seconds
-                    else:
-                        seconds += 1 / self.fps
-                    yield Frame(count, seconds, _upright_rgb(picture, pixel_aspect))
-                    count += 1
-            except (av.FFmpegError, EOFError) as error:
-                cause = getattr(error, "strerror", None) or error
-                raise MotsError(f"{self.path} is damaged at frame {count} ({cause}). Repair or replace it.") from None
-        if count == 0:
-            raise MotsError(f"{self.path} holds no frames. Give a video file or a folder of frames.")
-
-
-def _pictures(container: av.container.InputContainer) -> Iterator[av.VideoFrame]:
-    stream = container.streams.video[0]
-    for packet in container.demux(stream):
-        if packet.is_corrupt:
-            # A threaded decoder swallows the error of a cut-off packet, and the video would pass for whole.
-            yield from stream.decode(None)
-            raise EOFError("its data is cut short")
-        yield from stream.decode(packet)
-
-
-def _upright_rgb(picture: av.VideoFrame, pixel_aspect: float) -> np.ndarray:
-    width = round(picture.width * pixel_aspect)
-    check_frame_size(picture.height, width)
-    image = picture.to_ndarray(format="rgb24", width=width, height=picture.height)
-    return np.ascontiguousarray(np.rot90(image, round(picture.rotation / 90)))
 
 
 class FolderSource:
     """Images in natural order (2.png before 10.png). A MOTChallenge `seqinfo.ini` supplies the rate."""
 
-    def __init__(self, path: Path, fps: float | None = None, fallback_fps: float = DEFAULT_FPS) -> None:
-        self.path = path
-        self.files = files_in(path, IMAGE_SUFFIXES)
+    is_live = False
+
+    def __init__(
+        self, path: Path, fps: float | None = None, fallback_fps: float = DEFAULT_FPS, files: Iterable[Path] = ()
+    ) -> None:
+        self.path: Path | str = path
+        self.files = natural_order(files) or files_in(path, IMAGE_SUFFIXES)
         if not self.files:
             raise MotsError(f"{path} holds no images or videos. Give the folder that directly contains them.")
-        folder = path.resolve() if path.name in ("", "..") else path.absolute()
-        sequence = folder.parent if folder.name == "img1" else folder
+        sequence = sequence_folder(path)
         self.name = sequence.name
         self.fps = fps or _declared_fps(sequence / "seqinfo.ini") or fallback_fps
         self.frame_count: int | None = len(self.files)
@@ -124,6 +62,12 @@ class FolderSource:
     def __iter__(self) -> Iterator[Frame]:
         for index, file in enumerate(self.files):
             yield Frame(index, index / self.fps, read_image(file), file.stem)
+
+
+def sequence_folder(path: Path) -> Path:
+    """The folder that gives its name to the frames in `path`."""
+    folder = path.resolve() if path.name in ("", "..") else path.absolute()
+    return folder.parent if folder.name == "img1" else folder
 
 
 def _declared_fps(seqinfo: Path) -> float | None:
@@ -137,12 +81,15 @@ def _declared_fps(seqinfo: Path) -> float | None:
 def read_image(path: Path) -> np.ndarray:
     try:
         with Image.open(path) as image:
-            check_frame_size(image.height, image.width)
+            check_frame_size(image.height, image.width, path)
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white
                 return np.repeat((np.asarray(image) >> 8).astype(np.uint8)[..., None], 3, axis=2)
-            return np.array(image if image.mode == "RGB" else image.convert("RGB"))
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
+            plain = image.convert("RGBA") if "transparency" in image.info else image  # or Pillow warns
+            return np.array(plain if plain.mode == "RGB" else plain.convert("RGB"))
+    except MotsError:
+        raise
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise MotsError(f"{path} is not a readable image ({first_line(error)}). Replace or remove it.") from None
 
 
@@ -159,23 +106,48 @@ def files_in(folder: Path, suffixes: frozenset[str]) -> list[Path]:
     return natural_order(path for path in visible if path.suffix.lower() in suffixes and path.is_file())
 
 
-def open_source(path: str | Path, fps: float | None = None, fallback_fps: float = DEFAULT_FPS) -> Source:
-    """Opens one video or one folder of frames. `fps` is the rate of a source that has no clock."""
-    path = Path(path).expanduser()
-    if not path.exists():
-        raise MotsError(f"{path} does not exist. Give a video file or a folder of frames.")
-    if not path.is_dir():
-        return VideoSource(path, fps)
-    return FolderSource(path / "img1" if (path / "img1").is_dir() else path, fps, fallback_fps)
+def _camera_index(text: str) -> int | None:
+    """A folder called 0, or KITTI's 0017 given from the wrong place, is no camera."""
+    device = re.fullmatch(r"/dev/video([0-9]{1,3})", text)
+    if not device and (not re.fullmatch(r"0|[1-9][0-9]?", text) or Path(text).exists()):
+        return None
+    return int(device[1] if device else text)
 
 
-def expand_source(pattern: str) -> list[Path]:
-    """The videos and folders of frames that one command-line argument stands for."""
+def open_source(place: str | Path | int, fps: float | None = None, fallback_fps: float = DEFAULT_FPS) -> Source:
+    """Opens a video, a folder of frames, a camera by its index, or a URL. `fps` is for a source that has no clock."""
+    if not isinstance(place, Path):
+        place = str(place)
+        if is_url(place):
+            address = parse_address(place)
+            if (feed := NetworkFeed(address)).has_end:
+                feed.close()
+                return VideoSource(address, fps, fallback_fps)
+            return LiveSource(address.name, address.shown, feed, partial(NetworkFeed, address), fps, fallback_fps)
+        if (index := _camera_index(place)) is not None:
+            connect = partial(CameraFeed, index)
+            return LiveSource(f"camera{index}", f"camera {index}", connect(), connect, fps, fallback_fps)
+    path = Path(place).expanduser()
+    if path.is_dir():
+        return FolderSource(path / "img1" if (path / "img1").is_dir() else path, fps, fallback_fps)
+    if not path.is_file():
+        problem = "is a pipe or a device" if path.exists() else "does not exist"
+        raise MotsError(f"{masked(path)} {problem}. Give a video file or a folder of frames.")
+    return VideoSource(path, fps, fallback_fps)
+
+
+def expand_source(pattern: str) -> list[Path | str]:
+    """The files and folders that one command-line argument stands for. A URL or a camera stays text."""
+    if is_url(pattern) or _camera_index(pattern) is not None:
+        return [pattern]
     path = Path(pattern).expanduser()
     if path.is_dir():
         videos, images = files_in(path, VIDEO_SUFFIXES), files_in(path, IMAGE_SUFFIXES)
         # Thumbnails lie beside videos, and a preview beside frames: the majority tells which this is.
-        return videos if videos and len(videos) >= len(images) else [path]
+        return [*videos] if videos and len(videos) >= len(images) else [path]
     if path.exists():
         return [path]
-    return natural_order(map(Path, glob.glob(str(path), recursive=True))) or [path]  # noqa: PTH207
+    matches = natural_order(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    images = [match for match in matches if match.suffix.lower() in IMAGE_SUFFIXES]
+    whole = [match for match in matches if match.is_dir() or match.suffix.lower() in VIDEO_SUFFIXES]
+    return [*(max(whole, images, key=len) or matches or [path])]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from mots.io.sources import Source
 from mots.structures import Frame, FrameResult
 
 
@@ -20,6 +21,13 @@ class SequenceInfo:
     """Ground truth, for a format that shows scores."""
     sound: Path | None = None
     """The video file whose sound the overlay carries."""
+    is_live: bool = False
+    """It has no end, so each result is whole as far as it goes, and is read while it is written."""
+
+    @classmethod
+    def of(cls, source: Source, truth: Path | None = None) -> "SequenceInfo":
+        sound = source.path if isinstance(source.path, Path) and source.path.is_file() else None
+        return cls(source.name, source.fps, truth=truth, sound=sound, is_live=source.is_live)
 
 
 class Writer(Protocol):
@@ -33,6 +41,9 @@ class Writer(Protocol):
 class TextWriter:
     def __init__(self, path: Path) -> None:
         self.file = path.open("w", encoding="utf-8", newline="\n")
+
+    def flush(self) -> None:
+        self.file.flush()
 
     def close(self) -> None:
         self.file.close()

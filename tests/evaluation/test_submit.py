@@ -84,7 +84,7 @@ def test_it_continues_but_never_with_results_made_otherwise(tmp_path, kitti, sub
     assert submit("kitti-mots")[0].status == 130
     assert not (tmp_path / "x.zip").exists()
     (tmp_path / "stop").unlink()
-    assert submit("kitti-mots")[1] == 6
+    assert submit("kitti-mots")[1] == 4  # the first sequence is done, and two frames of the second
     assert "already exists" in submit("kitti-mots")[0].error
     assert submit("kitti-mots", "--overwrite")[1] == 0
     assert submit("kitti-mots", "--overwrite", "--classes", "person")[1] == 12

@@ -1,0 +1,1 @@
+"""What makes a run safe to leave alone: checkpoints, orderly interruption, and many videos on many machines."""

@@ -1,0 +1,122 @@
+"""The tracking of one sequence: described as plain data, so that it can be sent to another machine, and carried out."""
+
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+
+from mots import jobs
+from mots.config import Config
+from mots.errors import MotsError
+from mots.io.formats import get_format
+from mots.io.live import LiveSource
+from mots.io.sources import Source
+from mots.io.window import Window
+from mots.io.writer import SequenceInfo
+from mots.pipeline import Pipeline
+from mots.running import fingerprints
+from mots.running.checkpoint import Checkpoint
+from mots.running.journal import Journal
+from mots.running.outcomes import SetupError, Summary
+from mots.structures import Frame, FrameResult
+
+_Results = Generator[tuple[Frame, FrameResult], None, None]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What decides the results, besides the source and the configuration."""
+
+    limit: int | None = None
+    saved: tuple[Path, ...] = ()
+    prompts: tuple[str, ...] = ()
+    refine: bool = False
+    truth: Path | None = None
+
+    def fingerprint(self, config: Config) -> str:
+        return fingerprints.of_settings([config.model_dump(), asdict(self)])
+
+
+@dataclass(frozen=True)
+class Task:
+    sequence: SequenceInfo
+    source: Source | None
+    recipe: Recipe
+    formats: dict[Path, str]
+    """The name of each result's format."""
+    checkpoint: Checkpoint | None
+    """None for a camera or a URL, which cannot be known to give the same frames again."""
+
+
+def plan(
+    sequence: SequenceInfo,
+    source: Source | None,
+    recipe: Recipe,
+    folder: Path,
+    format_names: Iterable[str],
+    settings_fingerprint: str,
+) -> Task:
+    formats = {folder / f"{sequence.name}{get_format(name).suffix}": name for name in format_names}
+    checkpoint = None
+    if source is None or isinstance(source.path, Path):
+        source_fingerprint = fingerprints.of_source(source, sequence.fps)
+        checkpoint = Checkpoint(folder, sequence.name, formats, source_fingerprint, settings_fingerprint)
+    return Task(sequence, source, recipe, formats, checkpoint)
+
+
+def perform(task: Task, pipeline: Pipeline, on_frame: Callable[[], None], resume: bool, show: bool = False) -> Summary:
+    """It replaces whatever is in its way: ask `Checkpoint.check` first."""
+    _load(task, pipeline)
+    source = task.source
+    with ExitStack() as stack:
+        journal = stack.enter_context(task.checkpoint.journal(resume)) if task.checkpoint else None
+        results = stack.enter_context(closing(_results(task, pipeline, journal)))
+        if show:
+            window = stack.enter_context(closing(Window(task.sequence.name)))
+            results = _tapped(results, window.show)
+            if isinstance(source, LiveSource):
+                source.while_waiting = window.poll
+        targets = {path: get_format(name) for path, name in task.formats.items()}
+        summary = jobs.write_results(results, task.sequence, targets, pipeline.runtime.stopwatch, on_frame)
+    if journal and journal.replayed_frames:
+        summary.notes["resumed"] = f"after {journal.replayed_frames} frames"
+    if isinstance(source, LiveSource):
+        summary.notes["live"] = f"dropped {source.dropped_frames} frames, {source.reconnections} reconnections"
+    return summary
+
+
+def _load(task: Task, pipeline: Pipeline) -> None:
+    """Builds what every sequence needs, so that a mistake in it is told once, and not for each of a thousand."""
+    try:
+        if not task.recipe.prompts and (task.recipe.saved or not pipeline.detection.clip_detector):
+            pipeline.tracker(task.sequence.fps)
+    except MotsError as error:
+        raise SetupError(str(error)) from error
+
+
+def _results(task: Task, pipeline: Pipeline, journal: Journal | None) -> _Results:
+    recipe, source = task.recipe, task.source
+    if recipe.saved or source is None:
+        results = jobs.track_saved(pipeline, recipe.saved, source, task.sequence.fps, recipe.limit)
+    elif recipe.prompts:
+        results = pipeline.follow(islice(source, recipe.limit), source.fps, list(recipe.prompts))
+    elif journal and not pipeline.detection.clip_detector:
+        detector = journal.around(pipeline.detection.for_source(source.name))
+        results = pipeline.results(islice(source, recipe.limit), source.fps, source.name, detector=detector)
+    else:
+        results = jobs.track_source(pipeline, source, recipe.limit)
+    if journal:
+        results = _tapped(results, lambda *_: journal.begin())
+    if recipe.refine:
+        from mots.refine.run import refined
+
+        tracked = (result for _, result in results)
+        results = refined(tracked, source, pipeline.config.refine, pipeline.embedder, limit=recipe.limit)
+    yield from results
+
+
+def _tapped(results: jobs.Results, see: Callable[[FrameResult, Frame], None]) -> _Results:
+    for frame, result in results:
+        see(result, frame)
+        yield frame, result
