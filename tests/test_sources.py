@@ -17,7 +17,7 @@ from scenes import STREET
 def write_video(path, images, milliseconds, rotation=0):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate=25)
-        stream.height, stream.width = images[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         stream.codec_context.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)

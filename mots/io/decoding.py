@@ -14,7 +14,7 @@ from mots.limits import check_frame_size
 NETWORK_TIMEOUT_SECONDS = 10.0
 # FFmpeg renders any .txt file as a video of a terminal.
 _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
-# Before version 19, the last for Python 3.11 being 18, PyAV fails on a tag that is not UTF-8 unless told not to.
+# Before version 19, PyAV fails on a tag that is not UTF-8 unless told not to.
 _LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 

@@ -50,7 +50,8 @@ class NetworkFeed:
 
     def __iter__(self) -> Iterator[Shot]:
         stream = video_stream(self._container)
-        stream.thread_type, stream.thread_count = "AUTO", 2  # each further thread would add a frame of delay
+        stream.codec_context.thread_type = "AUTO"
+        stream.codec_context.thread_count = 2  # each further thread would add a frame of delay
         display = Display(stream, self._address)
         try:
             for packet in self._container.demux(stream):

@@ -76,7 +76,7 @@ def _measured_fps(container: av.container.InputContainer) -> float:
 def pictures(container: av.container.InputContainer, place: Path | Address) -> Iterator[av.VideoFrame]:
     """Those before the first damage, and then an `FFmpegError` or an `EOFError`."""
     stream = video_stream(container)
-    stream.thread_type = "AUTO"
+    stream.codec_context.thread_type = "AUTO"
     # A recorded broadcast starts wherever it was switched on, and a mere join in it marks a sound packet as corrupt.
     is_waiting = is_broadcast = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
     skips = _Skips(place)

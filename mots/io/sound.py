@@ -25,10 +25,10 @@ class Sound:
         self._stream: av.AudioStream | None = None
         track = self._input.streams.best("audio")
         if isinstance(track, av.AudioStream) and track.codec_context:
-            self._channels = 1 if track.channels == 1 else 2
+            self._channels = 1 if track.codec_context.channels == 1 else 2
             self._layout = "mono" if self._channels == 1 else "stereo"
             self._stream = output.add_stream("aac", _RATE, {"aac_coder": "fast"}, layout=self._layout)
-            self._stream.bit_rate = _BITS_PER_CHANNEL_SECOND * self._channels
+            self._stream.codec_context.bit_rate = _BITS_PER_CHANNEL_SECOND * self._channels
             self._pieces = self._timed_pieces(track, _first_picture_seconds(path))
             self._next = next(self._pieces, None)
 

@@ -39,8 +39,8 @@ class VideoWriter:
             rate=Fraction(sequence.fps).limit_denominator(1001),
             options={"preset": "superfast", "crf": "23"} | ({"tune": "zerolatency"} if sequence.is_live else {}),
         )
-        self._stream.pix_fmt = "yuv420p"
-        codec = self._stream.codec_context
+        codec = self._codec = self._stream.codec_context
+        codec.pix_fmt = "yuv420p"
         self._time_base = codec.time_base = Fraction(1, int(options["video_track_timescale"]))
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         self._last_pts, self._frame_seconds = -1, 1 / sequence.fps
@@ -54,8 +54,8 @@ class VideoWriter:
         if self._last_pts < 0:
             if max(height, width) > _MAX_SIDE_PIXELS:
                 raise MotsError(f"A video's sides are limited to {_MAX_SIDE_PIXELS} pixels. Use --format jsonl.")
-            self._stream.height, self._stream.width = image.shape[:2]
-        image = _letterboxed(image, self._stream.height, self._stream.width)
+            self._codec.height, self._codec.width = image.shape[:2]
+        image = _letterboxed(image, self._codec.height, self._codec.width)
         picture = av.VideoFrame.from_numpy_buffer(image, format="rgb24").reformat(
             format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
         )

@@ -13,6 +13,10 @@ from tempfile import NamedTemporaryFile
 from time import monotonic
 from typing import Any
 
+# Ray reads this as it is imported. It keeps a loopback address as it is, where Ray would otherwise look for this
+# machine's outward address, by way of a public DNS server.
+os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+
 import ray
 from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
@@ -51,8 +55,6 @@ def _connected(address: str) -> Iterator[None]:
     # Ray would start a cluster for "local", and that asks the network which cloud it is in.
     if address != "auto" and not (host and port.isdecimal()):
         raise MotsError(f"'{address}' is not the address of a Ray cluster. {advice}")
-    # This keeps a loopback address as it is. Ray would otherwise look for another, by way of a public DNS server.
-    os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         if address != "auto":  # Ray itself would try for minutes

@@ -1,6 +1,7 @@
 """Made-up videos of coloured walkers, a detector for them, and the means to run commands beside a test."""
 
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -37,9 +38,10 @@ def detect(images):
     while due("pause"):
         (HERE / "paused").touch()
         time.sleep(0.01)
+    time.sleep(0.1 * (HERE / "slow").exists())
     seen += len(images)
     with (HERE / "calls").open("a") as calls:
-        calls.write(f"{os.getpid()}\\n" * len(images))
+        calls.write(f"{os.getpid()}:{os.environ.get('CUDA_VISIBLE_DEVICES')}\\n" * len(images))
     return list(map(find, images))
 
 def find(image):
@@ -66,7 +68,8 @@ def scene(t, size=SIZE):
 
 def add_video(container, size=SIZE, codec="libx264", pixels="yuv420p", fps=25, **options):
     stream = container.add_stream(codec, fps, options)
-    (stream.height, stream.width), stream.pix_fmt = size, pixels
+    context = stream.codec_context
+    (context.height, context.width), context.pix_fmt = size, pixels
     return stream
 
 
@@ -100,7 +103,7 @@ def times(path):
 
 
 def calls():
-    """The process that detected each frame since this was last asked."""
+    """The process, and its GPU, that detected each frame since this was last asked."""
     found = Path("calls").read_text().split() if Path("calls").exists() else []
     Path("calls").unlink(missing_ok=True)
     return found
@@ -133,3 +136,13 @@ def started(*arguments, **options):
     """The command in a process of its own, which heeds Ctrl-C even if the tests run in the background."""
     code = "import signal, mots.cli; signal.signal(signal.SIGINT, signal.default_int_handler); mots.cli.main()"
     return running(sys.executable, "-c", code, *arguments, **options)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0

@@ -132,7 +132,9 @@ def write_with_beep(path, codec, rate, layout, video_start_ms=0, sound_start_sec
         video.codec_context.time_base = Fraction(1, 1000)
         seconds = sound_start_seconds + np.arange(3 * rate) / rate
         wave = 0.5 * np.sin(2000 * np.pi * seconds) * ((seconds >= 1) & (seconds < 1.2))
-        frame = av.AudioFrame.from_ndarray(np.tile(wave, (sound.channels, 1)).astype(np.float32), "fltp", layout)
+        frame = av.AudioFrame.from_ndarray(
+            np.tile(wave, (sound.codec_context.channels, 1)).astype(np.float32), "fltp", layout
+        )
         frame.sample_rate, frame.time_base, frame.pts = rate, Fraction(1, rate), round(sound_start_seconds * rate)
         container.mux([*sound.encode(frame), *sound.encode(None)])
         encode(container, video, map(scene, range(50)), [video_start_ms + 40 * t for t in range(50)])
