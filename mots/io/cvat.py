@@ -40,8 +40,8 @@ class CvatWriter:
 
     def write(self, result: FrameResult, frame: Frame) -> None:
         self._frame_count = result.frame_index + 1
-        # CVAT finds a frame by its name without the extension, which it cuts off at the last dot.
-        name = f"{printable(frame.name)}.png" if frame.name else f"frame_{result.frame_index:06d}"
+        # CVAT cuts a name off at its last dot before it looks the frame up, so any extension will do.
+        name = f"{printable(frame.name)}.jpg" if frame.name else f"frame_{result.frame_index:06d}.png"
         height, width = result.image_size or (0, 0)
         image = Element("image", id=str(result.frame_index), name=name, width=str(width), height=str(height))
         for tracked in result.objects:

@@ -12,7 +12,7 @@ function metricList(className, entries) {
 function switchRow(event, seek) {
   const where = element("small", "", `frame ${event.frame}, true id ${event.true_id}`);
   const when = element("span", "when", element("strong", "", clock(event.time, 2)), where);
-  const [before, after] = [event.previous_id, event.id].map((id) => [thumbnail(tracksById.get(id)), element("span", "", id)]);
+  const [before, after] = [event.previous_id, event.id].map((id) => [thumbnail(tracksById.get(id)), element("span", "id", id)]);
   const row = element("button", "row switch", when, ...before, element("small", "", "→"), ...after);
   row.onclick = () => seek(event.time);
   return row;

@@ -21,9 +21,12 @@ class Timeline {
     byId("zoom").onchange = (event) => {
       this.length = Number(event.target.value);
       this.moveView(this.now - this.length / 2);
+      this.scrollToNow();
     };
     byId("find").oninput = () => this.draw();
     this.seekOnClick(byId("chart"));
+    byId("chart").addEventListener("click", () => this.scrollToNow());
+    new ResizeObserver(() => this.drawTicks()).observe(byId("chart"));
     this.draw();
   }
 
@@ -70,6 +73,13 @@ class Timeline {
   moveView(from) {
     this.from = Math.max(Math.min(from, this.seconds - this.length), 0);
     this.draw();
+  }
+
+  // Rows are in order of arrival, so this shows the tracks that began around the present moment.
+  scrollToNow() {
+    const list = byId("tracks");
+    const begun = this.shown.filter((track) => track.spans[0][0] <= this.now).length;
+    list.scrollTop = (list.scrollHeight * begun) / Math.max(this.shown.length, 1) - 0.75 * list.clientHeight;
   }
 
   showTime(seconds) {

@@ -13,8 +13,9 @@ from mots.overlay import colour_of
 from mots.structures import Frame, FrameResult, TrackedObject
 
 MAX_THUMBNAILS = 20_000
-_THUMBNAIL_PX = 72
-_BACKGROUND_BRIGHTNESS = 0.45
+_THUMBNAIL_PX = 80
+_VEIL = 0.55
+"""How far a thumbnail's background fades to light grey, against which dark clothes still show."""
 _BETTER_VIEW_FACTOR = 1.2  # spares cutting a thumbnail in every frame of an object that comes nearer
 _PATIENCE_SECONDS = 5.0
 _MAX_SPANS = 200
@@ -81,7 +82,7 @@ class Timeline:
             _, jpeg = cv2.imencode(".jpg", piece.thumbnail[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 80])
             thumbnail = b64encode(jpeg).decode()
         return {
-            "id": str(track_id),  # JavaScript's numbers would round a long one
+            "id": str(track_id),
             "colour": colour_of(track_id),
             "classes": list(piece.classes.items()),
             "spans": piece.spans_seconds,
@@ -91,14 +92,14 @@ class Timeline:
 
 
 def _thumbnail(image: np.ndarray, mask: Mask) -> np.ndarray:
-    """A square around the object, with all else dimmed."""
+    """A square around the object, with all else faded."""
     left, top, right, bottom = mask.box_xyxy
     side = round(1.15 * max(right - left, bottom - top))
     x, y = (
         max(min((near + far - side) // 2, extent - side), 0)
         for near, far, extent in ((left, right, image.shape[1]), (top, bottom, image.shape[0]))
     )
-    crop = cv2.convertScaleAbs(image[y : y + side, x : x + side], alpha=_BACKGROUND_BRIGHTNESS)
+    crop = cv2.convertScaleAbs(image[y : y + side, x : x + side], alpha=1 - _VEIL, beta=220 * _VEIL)
     cv2.copyTo(image[mask.window], mask.bitmap.view(np.uint8), crop[top - y : bottom - y, left - x : right - x])
     size = [max(round(_THUMBNAIL_PX * extent / side), 1) for extent in crop.shape[1::-1]]
     return cv2.resize(crop, size, interpolation=cv2.INTER_AREA)
