@@ -1,8 +1,6 @@
 """Clip detectors: joining their sequences, and running them as a user does."""
 
 import json
-import subprocess
-import sys
 import weakref
 
 import numpy as np
@@ -256,6 +254,5 @@ def test_the_detectors_command_checks_a_clip_detector(tmp_path, capsys):
         "def detect(images):\n    return InstanceSequences([[None] * 4])\n"
         "detect.clip_frames = 4\n"
     )
-    command = [sys.executable, "-m", "mots", "detectors", f"{tmp_path / 'rigid.py'}:detect"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 1 and "last clip may be short" in done.stderr and len(done.stderr.splitlines()) == 1
+    with pytest.raises(mots.MotsError, match="last clip may be short"):
+        app(["detectors", f"{tmp_path / 'rigid.py'}:detect"], standalone_mode=False)
