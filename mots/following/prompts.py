@@ -105,7 +105,7 @@ def _expanded(item: Any) -> list[Prompt]:
     values = np.asarray(item) if hasattr(item, "__array__") else np.zeros(0)
     if values.ndim != 2 or values.dtype.kind not in "biu" or not values.size or values.min() < 0:
         raise MotsError(
-            f"Expected a prompt as text, a path, a Prompt or a height x width array of ids, got {coerce.describe(item)}."
+            f"Expected a prompt as text, a path, a Prompt or an H x W array of ids, got {coerce.describe(item)}."
         )
     return _from_ids(ids_of(values), "array")
 
