@@ -13,6 +13,8 @@ import pytest
 from PIL import Image
 
 import mots
+from evaluation.scenes import Outcome
+from evaluation.scenes import mots as in_this_process
 from mots.overlay import colour_of
 from scenes import STREET, box, painted, signature
 
@@ -36,25 +38,22 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def command(*arguments):
-    return [sys.executable, "-m", "mots", *map(str, arguments)]
+def in_a_new_process(*arguments, **environment):
+    command = [sys.executable, "-m", "mots", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    return Outcome(done.returncode, done.stdout, done.stderr)
 
 
-def run(*arguments, **environment):
-    return subprocess.run(command(*arguments), capture_output=True, text=True, env=os.environ | environment)
+def succeed(*arguments, run=in_this_process):
+    outcome = run(*arguments)
+    assert (outcome.status, outcome.err) == (0, "")
+    return outcome.out
 
 
-def succeed(*arguments):
-    done = run(*arguments)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
-
-
-def fail(*arguments, **environment):
-    done = run(*arguments, **environment)
-    assert done.returncode == 1
-    assert len(done.stderr.splitlines()) == 1, done.stderr
-    return done.stderr
+def fail(*arguments, run=in_this_process, **environment):
+    outcome = run(*arguments, **environment)
+    assert outcome.err == outcome.error + "\n"
+    return outcome.error
 
 
 def pictures(path):
@@ -63,7 +62,8 @@ def pictures(path):
 
 
 def test_the_main_job_and_tracking_its_saved_detections_agree(folder):
-    summary = succeed("run", STREET, "--frames", 3)
+    status, summary, log = in_this_process("run", STREET, "--frames", 3)
+    assert status == 0, log  # a first run shows its downloads there
     assert all(word in summary for word in ("3 frames", "person", "frames/s", "segment", "street.mp4", "street.jsonl"))
     succeed("detect", STREET, "--frames", 3)
     succeed("run", STREET, "--frames", 3, "--detections", "detections/street.jsonl", "-o", "again")
@@ -75,7 +75,7 @@ def test_the_overlay_plays_in_a_browser_and_shows_the_tracks_colour(folder):
     succeed("run", "walk", *QUICK, "--fps", 12)
     with av.open("results/walk.mp4") as container:
         stream = container.streams.video[0]
-        assert (stream.codec_context.name, stream.pix_fmt, stream.average_rate) == ("h264", "yuv420p", 12)
+        assert (stream.codec_context.name, stream.codec_context.pix_fmt, stream.average_rate) == ("h264", "yuv420p", 12)
     data = (folder / "results/walk.mp4").read_bytes()
     assert data.index(b"moov") < data.index(b"mdat")
     drawn, original = pictures("results/walk.mp4"), np.array(Image.open("walk/13.png"))
@@ -156,7 +156,7 @@ def test_bad_input_gives_one_line_and_leaves_nothing(folder, arguments, message)
 
 
 def test_a_model_that_cannot_be_downloaded_is_named(folder):
-    error = fail("run", "walk", HF_HUB_CACHE=str(folder / "hub"), HF_HUB_OFFLINE="1")
+    error = fail("run", "walk", run=in_a_new_process, HF_HUB_CACHE=str(folder / "hub"), HF_HUB_OFFLINE="1")
     assert "Cannot download the model 'facebook/detr-resnet-50'" in error
 
 
@@ -169,4 +169,4 @@ def test_the_printed_config_is_complete_and_can_be_used(folder):
 def test_help_loads_no_heavy_library():
     code = "import sys, mots.cli; assert not {'numpy', 'cv2', 'torch', 'pydantic', 'av'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
-    assert "render" in succeed("--help")
+    assert "render" in succeed("--help", run=in_a_new_process)
