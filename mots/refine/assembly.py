@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from mots.refine.filling import Fill, filled_mask, fills_of, is_flicker
+from mots.refine.mending import Mend, mended_mask, mends_of
 from mots.refine.settings import FillingSettings
 from mots.refine.store import Store
 from mots.refine.survey import Survey
@@ -20,19 +21,22 @@ def assemble(
 ) -> Iterator[FrameResult]:
     """Every frame in turn, decoding only its own masks."""
     times = survey.times_seconds
-    durations = np.gradient(times) if len(times) > 1 else times
-    tracks = [rows for rows in tracks if not is_flicker(store.frames[rows], durations, settings)]
+    tracks = [rows for rows in tracks if not is_flicker(store.frames[rows], store, survey, settings)]
     ids, classes = _ids(store, tracks), [store.class_of(rows) for rows in tracks]
     track_of = np.full(len(store.frames), _DROPPED)
     fills: defaultdict[int, list[Fill]] = defaultdict(list)
+    mends: dict[int, Mend] = {}
     for track, rows in enumerate(tracks):
         track_of[rows] = track
+        mends.update((mend.row, mend) for mend in mends_of(rows, store, times, settings))
         for fill in fills_of(rows, store, survey, settings):
             fills[fill.frame_index].append(fill)
     size, sizes = None, survey.sizes or store.sizes
     for index, seconds in enumerate(times.tolist()):
         size = sizes.get(index, size)
         masks = {row: store.mask(row) for row in store.rows_in(index) if track_of[row] != _DROPPED}
+        for row in sorted(mends.keys() & masks.keys()):
+            masks[row] = mended_mask(mends.pop(row), store, [mask for other, mask in masks.items() if other != row])
         # What reaches lower in the frame is nearer, and so has the first claim on free pixels.
         for fill in sorted(fills.pop(index, []), key=lambda fill: -fill.box_xyxy[3]):
             mask = filled_mask(fill, store, list(masks.values()), settings)

@@ -1,7 +1,7 @@
 """Completes tracks: drops flickers, adds the masks that were found again, and bridges short gaps."""
 
 from collections.abc import Iterator
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -12,11 +12,10 @@ from mots.refine.settings import FillingSettings
 from mots.refine.store import Store
 from mots.refine.survey import Survey
 
-
 _STEADY_SECONDS = 1.0
 _STEADY_SHARE = 0.8
-_BLINK_COVER=0
-_BLINK_RUN=0
+_STUMBLE_SECONDS = 0.2  # a detector that misses a frame here and there does not make an object blink
+_BLINKING_SHARE = 0.5
 
 
 class Fill(NamedTuple):
@@ -27,27 +26,26 @@ class Fill(NamedTuple):
     box_xyxy: np.ndarray
 
 
-def is_flicker(frames: np.ndarray, durations_seconds: np.ndarray, settings: FillingSettings) -> bool:
-    """A track that touches the video's start or end may be the stump of a long one, so it is no flicker."""
-    is_cut_off = frames[0] == 0 or frames[-1] == len(durations_seconds) - 1
-    if len(frames)/(frames[-1]-frames[0]+1)<_BLINK_COVER and durations_seconds[frames].sum()/(1+(np.diff(frames)>1).sum())<_BLINK_RUN: return True
-    return not is_cut_off and durations_seconds[frames].sum() < settings.flicker_seconds
+def is_flicker(frames: np.ndarray, store: Store, survey: Survey, settings: FillingSettings) -> bool:
+    """Whether a track is seen only for an instant, or only in blinks."""
+    starts, stops = survey.times_seconds[frames], survey.times_seconds[frames] + survey.durations_seconds[frames]
+    # A result may hold only key frames, so an object counts as missing only where others are not.
+    is_missed = np.diff(store.busy_frames.searchsorted(frames)) > 1
+    gaps = (starts[1:] - stops[:-1])[is_missed]
+    gaps, span_seconds = gaps[gaps > _STUMBLE_SECONDS + 1e-6], stops[-1] - starts[0]
+    seen_seconds = span_seconds - gaps.sum()
+    if len(gaps) > 1 and seen_seconds < min(_BLINKING_SHARE * span_seconds, settings.blink_seconds * (len(gaps) + 1)):
+        return True
+    # A track that touches the video's start or end may be the stump of a long one.
+    is_cut_off = frames[0] == 0 or frames[-1] == len(survey.times_seconds) - 1
+    return not is_cut_off and seen_seconds < settings.flicker_seconds
 
 
 def fills_of(rows: np.ndarray, store: Store, survey: Survey, settings: FillingSettings) -> Iterator[Fill]:
     """What to add to one track, in frames where it has no mask."""
     frames, times = store.frames[rows], survey.times_seconds
     seen = set(frames.tolist())
-    found: dict[int, tuple[float, Fill]] = {}
-    for row in survey.trails.keys() & rows.tolist():
-        near = np.abs(times[frames] - times[store.frames[row]]) <= _STEADY_SECONDS
-        if np.gradient(times)[frames[near]].sum() < _STEADY_SHARE * _STEADY_SECONDS:
-            continue
-        for trail in survey.trails[row]:
-            for sighting in takewhile(lambda sighting: sighting.frame_index not in seen, trail):
-                if sighting.similarity > found.get(index := sighting.frame_index, (-1,))[0]:
-                    found[index] = sighting.similarity, Fill(index, row, sighting.box_xyxy)
-    carried = [fill for _, fill in found.values()]
+    carried = list(_carried_back(rows, store, survey, settings))
     yield from carried
     is_edge = np.diff(frames, prepend=-2) > 1
     is_edge |= np.roll(is_edge, -1)
@@ -61,11 +59,31 @@ def fills_of(rows: np.ndarray, store: Store, survey: Survey, settings: FillingSe
             yield Fill(index, a.row if share <= 0.5 else b.row, (1 - share) * a.box_xyxy + share * b.box_xyxy)
 
 
+def _carried_back(rows: np.ndarray, store: Store, survey: Survey, settings: FillingSettings) -> Iterator[Fill]:
+    frames = store.frames[rows]
+    seconds = survey.times_seconds[frames]
+    for place, row in enumerate(rows.tolist()):
+        if row not in survey.trails:
+            continue
+        # A false detection sits on something that stays put, so the image would confirm it for as long as we looked.
+        near = slice(*seconds.searchsorted([seconds[place] - _STEADY_SECONDS, seconds[place] + _STEADY_SECONDS]))
+        if survey.durations_seconds[frames[near]].sum() < _STEADY_SHARE * _STEADY_SECONDS - 1e-6:
+            continue
+        for sighting in survey.trails[row]:
+            is_near = seconds[place] - survey.times_seconds[sighting.frame_index] <= settings.carry_seconds + 1e-6
+            if is_near and (place == 0 or sighting.frame_index > frames[place - 1]):
+                yield Fill(sighting.frame_index, row, sighting.box_xyxy)
+
+
+def stretched(mask: Mask, box_xyxy: np.ndarray) -> np.ndarray:
+    """The mask's bitmap, as large as the box."""
+    left, top, right, bottom = box_xyxy.round().astype(int).tolist()
+    return cv2.resize(mask.bitmap.view(np.uint8) * np.uint8(255), (max(right - left, 1), max(bottom - top, 1))) > 127
+
+
 def filled_mask(fill: Fill, store: Store, taken: list[Mask], settings: FillingSettings) -> Mask | None:
     """The mask, clear of those `taken`. None if too little of it is left."""
     mask = store.mask(fill.row)
-    left, top, right, bottom = fill.box_xyxy.round().astype(int).tolist()
-    size = (max(right - left, 1), max(bottom - top, 1))
-    bitmap = cv2.resize(mask.bitmap.view(np.uint8) * np.uint8(255), size) > 127
+    bitmap, (left, top) = stretched(mask, fill.box_xyxy), fill.box_xyxy[:2].round().astype(int).tolist()
     visible = Mask.from_crop(bitmap, left, top, mask.image_size).without(taken)
     return visible if visible.area >= max(settings.min_visible_share * np.count_nonzero(bitmap), 1) else None

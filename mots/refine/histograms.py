@@ -67,6 +67,7 @@ def measure(looks: Looks, head: Head, tracklets: Sequence[np.ndarray]) -> Histog
 
 def draw(panels: Mapping[str, Histograms], path: Path) -> None:
     """One panel for each title, side by side, as a PNG."""
+    panels = panels or {"No objects to compare": Histograms(np.zeros(0), np.zeros(0))}
     picture = Image.new("RGB", (_PANEL_PX[0] * len(panels), _PANEL_PX[1]))
     for index, (title, histograms) in enumerate(panels.items()):
         picture.paste(_panel(title, histograms), (index * _PANEL_PX[0], 0))
@@ -99,5 +100,5 @@ def _panel(title: str, histograms: Histograms) -> Image.Image:
     pen.text((x_of(0), bottom + 24), "cosine similarity", "black", font, anchor="ma")
     x = x_of(histograms.threshold)
     pen.line((x, top, x, bottom), "black", 2)
-    pen.text((x, top - 2), f"cut at distance {1 - histograms.threshold:.2f}", "black", font, anchor="md")
+    pen.text((x, top - 2), f"automatic cut at distance {1 - histograms.threshold:.2f}", "black", font, anchor="md")
     return panel

@@ -51,7 +51,9 @@ def _results(truth: Tracks, size: Size, fps: float) -> Iterator[FrameResult]:
 def _ellipse(row: Row, size: Size) -> Mask:
     """The stand-in for a mask inside a box, whose corners are mostly background."""
     left, top, right, bottom = row.box_xyxy or (0, 0, 0, 0)
-    ys, xs = np.ogrid[max(round(top), 0) : min(round(bottom), size[0]), max(round(left), 0) : min(round(right), size[1])]
+    ys, xs = np.ogrid[
+        max(round(top), 0) : min(round(bottom), size[0]), max(round(left), 0) : min(round(right), size[1])
+    ]
     if not (xs.size and ys.size):
         return Mask.empty(size)
     across, down = (2 * xs + 1 - left - right) / (right - left), (2 * ys + 1 - top - bottom) / (bottom - top)

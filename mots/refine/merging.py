@@ -92,7 +92,9 @@ class _Clustering:
             recent[self._ids[b]].append(b)
         start_seconds = np.array([self._starts[i].seconds for i in order])
         for a, end in enumerate(self._ends if self._settings.merge else ()):
-            first, last = start_seconds.searchsorted([end.seconds, end.seconds + self._settings.max_gap_seconds], "right")
+            first, last = start_seconds.searchsorted(
+                [end.seconds, end.seconds + self._settings.max_gap_seconds], "right"
+            )
             later = order[first:last]
             (alike,) = like_classes([self._classes[a]], [self._classes[b] for b in later])
             for b, is_alike in zip(later, alike, strict=True):

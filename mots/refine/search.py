@@ -55,8 +55,7 @@ class Plate:
 
 
 class Search:
-    """One mask on its way through plates, forwards or backwards in time. Its template is never updated, so it
-    cannot drift onto the background."""
+    """One mask on its way through plates. Its template is never updated, so it cannot drift onto the background."""
 
     def __init__(self, plate: Plate, mask: Mask, velocity_xy: np.ndarray) -> None:
         box = np.array(mask.box_xyxy, float)

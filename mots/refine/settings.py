@@ -43,13 +43,19 @@ class FillingSettings(Settings):
     max_gap_seconds: NonNegative = 0.5
     """Gaps up to this long are filled by interpolation."""
     carry_seconds: Annotated[float, Field(ge=0, le=10)] = 1.0
-    """How far a mask is carried back and forth from the ends of a gap or a track, while the image still shows it."""
+    """How far a mask is carried back from where its track begins or resumes, while the image still shows it."""
     min_similarity: Share = 0.6
     """The correlation of colours at which it still does."""
     min_visible_share: Share = 0.5
     """A filled mask is left out once other objects and the frame's edge leave less of it than this."""
+    mend_seconds: NonNegative = 0.8
+    """Each mask is compared with its track's masks this far before and after. 0 turns mending off."""
+    mend_share: Share = 0.05
+    """It is mended if its width or height falls short of their median by more than this share."""
     flicker_seconds: NonNegative = 0.25
     """A track that is seen for less, in all, is dropped."""
+    blink_seconds: NonNegative = 1.0
+    """So is one that is mostly missing, and whose three or more appearances are this short on average."""
 
 
 class RefineSettings(Settings):

@@ -37,7 +37,9 @@ def at_changes(rows: np.ndarray, looks: Looks, head: Head, threshold: float) -> 
             similarities = (unit(before) * unit(after)).sum(axis=1)
             if similarities.min() < threshold:
                 place = places[similarities.argmin()]
-                cuts.append(_largest_jump(looks.store, rows, *rows.searchsorted(looks.rows[views[place - 1 : place + 1]])))
+                cuts.append(
+                    _largest_jump(looks.store, rows, *rows.searchsorted(looks.rows[views[place - 1 : place + 1]]))
+                )
                 open_spans += [(start, place), (place, stop)]
     return np.split(rows, sorted(cuts))
 

@@ -74,6 +74,11 @@ class Store:
         return self.class_names[np.bincount(self.class_codes[rows]).argmax()]
 
     @cached_property
+    def busy_frames(self) -> np.ndarray:
+        """Those that hold any object."""
+        return np.unique(self.frames)
+
+    @cached_property
     def tracks(self) -> dict[int, np.ndarray]:
         """The tracks as they were given, by id."""
         order = np.argsort(self.track_ids, kind="stable")
