@@ -28,7 +28,7 @@ _MEMORY_MARGIN_CELLS = 4
 _DISTANT_CELLS = 64  # a sample of the rest of the frame, which shows the networks what the background is like
 _PROMPT_DISTANT_CELLS = 768
 _MAX_CELLS_PER_MEMORY = 1024
-_LOOKALIKES = 3
+_LOOKALIKES = 4
 _NO_CLICKS = np.zeros((1, 2, 2), np.float32), np.full((1, 2), -1)
 
 
@@ -117,6 +117,8 @@ class Sam2Follower:
             box = np.concatenate([centre_xy - extent_px / 2, centre_xy + extent_px / 2])
             found.append(self._read(bank.inputs(grid, centre_xy), grid.around(box, _MEMORY_MARGIN_CELLS)))
             likeness[grid.around(box, 0).index()] = -np.inf
+            if found[-1].present:
+                likeness[grid.around(np.array(found[-1].mask.box_xyxy), 0).index()] = -np.inf
             if np.isinf(likeness).all():
                 break
         return found

@@ -6,6 +6,7 @@ Khoreva et al. 2017). Later views are added from confident frames only (OnAVOS, 
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -24,42 +25,51 @@ _CONVINCING_SIMILARITY = 0.87
 _CONVINCING_LEAD = 0.03
 
 
+@dataclass(frozen=True, eq=False)
+class Likeness:
+    """A view's cosine to the nearest view of the object, and to the nearest of its rivals."""
+
+    view: Parts
+    own: float
+    rival: float
+
+    @property
+    def is_plausible(self) -> bool:
+        return self.own >= max(_PLAUSIBLE_SIMILARITY, self.rival)
+
+    @property
+    def is_convincing(self) -> bool:
+        return self.own >= max(_CONVINCING_SIMILARITY, self.rival + _CONVINCING_LEAD)
+
+    @property
+    def is_rival(self) -> bool:
+        return self.rival >= max(_CONVINCING_SIMILARITY, self.own + _CONVINCING_LEAD)
+
+
 class Gallery:
     def __init__(self, embedder: Embedder, image: np.ndarray, mask: Mask) -> None:
         self._embedder = embedder
-        self._seeds = [*self._describe(image, [mask]), embedder.views(image, [mask], half_hidden=True)[0].parts]
-        self._seeds += [self._describe(copy, [inside])[0] for copy, inside in _altered(image, mask)]
+        self._seeds = [self._describe(image, mask), embedder.views(image, [mask], half_hidden=True)[0].parts]
+        self._seeds += [self._describe(copy, inside) for copy, inside in _altered(image, mask)]
         self._recent: deque[Parts] = deque(maxlen=_RECENT_VIEWS)
         self._rivals: deque[Parts] = deque(maxlen=_RIVAL_VIEWS)
 
+    def likeness(self, image: np.ndarray, mask: Mask) -> Likeness:
+        view = self._describe(image, mask)
+        return Likeness(view, _nearest(view, [*self._seeds, *self._recent]), _nearest(view, self._rivals))
+
     def add(self, image: np.ndarray, mask: Mask) -> None:
         """Keeps a view, unless it looks more like a rival: a follower that has drifted can still be confident."""
-        (view,) = self._describe(image, [mask])
-        own, rival = self._similarities(view)
-        if own >= rival:
-            self._recent.append(view)
+        likeness = self.likeness(image, mask)
+        if likeness.own >= likeness.rival:
+            self._recent.append(likeness.view)
 
     def add_rivals(self, image: np.ndarray, masks: Sequence[Mask]) -> None:
         """Things that were seen beside the object, and so are not it."""
-        self._rivals.extend(self._describe(image, masks))
+        self._rivals.extend(view.parts for view in self._embedder.views(image, masks[:_RIVAL_VIEWS]))
 
-    def admits(self, image: np.ndarray, mask: Mask) -> bool:
-        """Whether this could be the object."""
-        own, rival = self._similarities(self._describe(image, [mask])[0])
-        return own >= max(_PLAUSIBLE_SIMILARITY, rival)
-
-    def recognise(self, image: np.ndarray, masks: Sequence[Mask]) -> int | None:
-        """The position of the mask that clearly is the object, if one is."""
-        scored = enumerate(map(self._similarities, self._describe(image, masks)))
-        passed = {i: own for i, (own, rival) in scored if own >= max(_CONVINCING_SIMILARITY, rival + _CONVINCING_LEAD)}
-        return max(passed, key=passed.__getitem__, default=None)
-
-    def _describe(self, image: np.ndarray, masks: Sequence[Mask]) -> list[Parts]:
-        return [view.parts for view in self._embedder.views(image, masks)]
-
-    def _similarities(self, view: Parts) -> tuple[float, float]:
-        """To the nearest view of the object, and to the nearest rival."""
-        return _nearest(view, [*self._seeds, *self._recent]), _nearest(view, self._rivals)
+    def _describe(self, image: np.ndarray, mask: Mask) -> Parts:
+        return self._embedder.views(image, [mask])[0].parts
 
 
 def _nearest(view: Parts, known: Sequence[Parts]) -> float:

@@ -24,6 +24,7 @@ _SAME_THING_IOM = 0.5
 _VIEW_INTERVAL_SECONDS = 0.25
 _RIVAL_INTERVAL_SECONDS = 2.0
 _BRIEF_LOSS_SECONDS = 0.5
+_NEW_LOOK_SECONDS = 0.5
 _MAX_SEARCH_INTERVAL_SECONDS = 0.5
 
 
@@ -34,6 +35,8 @@ class _Target:
     mask: Mask
     """Where it was last seen."""
     lost_frames: int = 0
+    doubtful_frames: int = 0
+    """For how long it has been lost, or has not looked like itself."""
     next_search_frame: int = 0
     next_view_frame: int = 0
     next_rivals_frame: int = 0
@@ -64,9 +67,7 @@ class PromptTracker:
             target.mask, target.lost_frames, score = masks[track_id], 0, 1.0
             if sighting := found.get(track_id):
                 score = float(np.clip(sighting.presence * sighting.quality, 0, 1))
-                confident = _is_confident(sighting) and (
-                    target.mask.area >= _CONFIDENT_UNCONTESTED_SHARE * sighting.mask.area
-                )
+                confident = self._is_trusted(target, sighting)
                 self._follower.remember(track_id, sighting, confident)
             if not sighting or confident:
                 self._learn(image, track_id, [mask for i, mask in masks.items() if i != track_id and mask.area])
@@ -95,11 +96,18 @@ class PromptTracker:
     def _find(self, image: np.ndarray, given: dict[int, Mask]) -> dict[int, Sighting]:
         """Objects that carry on from their last mask come first. The others may not take what those hold."""
         guesses = {i: self._follower.find(i) for i in self._targets if i not in given}
-        found = {i: guess for i, guess in guesses.items() if guess.present and self._carries_on(i, guess.mask)}
-        for track_id in sorted(guesses.keys() - found.keys()):
+        looks = {i: self._targets[i].gallery.likeness(image, g.mask) for i, g in guesses.items() if g.present}
+        found = {i: guesses[i] for i in looks if self._carries_on(i, guesses[i].mask) and not looks[i].is_rival}
+        for track_id, guess in guesses.items():
+            target, look = self._targets[track_id], looks.get(track_id)
             taken = [*given.values(), *(sighting.mask for sighting in found.values())]
-            if sighting := self._recover(image, track_id, guesses[track_id], taken):
-                found[track_id] = sighting
+            best = guess if look and look.is_plausible and (track_id in found or _is_free(guess, taken)) else None
+            # A guess that has jumped and is merely plausible stands only if nothing else is convincing.
+            if not (best and look and (track_id in found or look.is_convincing)):
+                best = self._search(image, track_id, taken) or best
+            if best:
+                found[track_id] = best
+            target.doubtful_frames = 0 if best else target.doubtful_frames + 1
         return found
 
     def _carries_on(self, track_id: int, mask: Mask) -> bool:
@@ -108,19 +116,22 @@ class PromptTracker:
         gap_px = np.maximum(last[0] - now[1], now[0] - last[1]).max()
         return target.lost_frames <= _BRIEF_LOSS_SECONDS * self._fps and gap_px <= min(target.mask.bitmap.shape)
 
-    def _recover(self, image: np.ndarray, track_id: int, guess: Sighting, taken: list[Mask]) -> Sighting | None:
+    def _search(self, image: np.ndarray, track_id: int, taken: list[Mask]) -> Sighting | None:
         target = self._targets[track_id]
-        # The follower's own guess is evidence already, so appearance only has a veto. A lookalike has to prove itself.
-        if _free([guess], taken) and target.gallery.admits(image, guess.mask):
-            return guess
-        if target.lost_frames and self._frame < target.next_search_frame:
+        if target.doubtful_frames and self._frame < target.next_search_frame:
             return None
-        # A search costs several times what following does, so it becomes rarer the longer the object is gone.
-        pause_frames = min(target.lost_frames // 2, round(_MAX_SEARCH_INTERVAL_SECONDS * self._fps))
+        # A search costs several times what following does, so it becomes rarer the longer the doubt lasts.
+        pause_frames = min(target.doubtful_frames // 2, round(_MAX_SEARCH_INTERVAL_SECONDS * self._fps))
         target.next_search_frame = self._frame + pause_frames
-        candidates = [s for s in _free(self._follower.lookalikes(track_id), taken) if _is_confident(s)]
-        best = target.gallery.recognise(image, [candidate.mask for candidate in candidates])
-        return None if best is None else candidates[best]
+        candidates = [s for s in self._follower.lookalikes(track_id) if _is_confident(s) and _is_free(s, taken)]
+        looks = {candidate: target.gallery.likeness(image, candidate.mask) for candidate in candidates}
+        return max((c for c in candidates if looks[c].is_convincing), key=lambda c: looks[c].own, default=None)
+
+    def _is_trusted(self, target: _Target, sighting: Sighting) -> bool:
+        """A strange look is taken for the object's own once searches have found nothing better for a while."""
+        is_uncontested = target.mask.area >= _CONFIDENT_UNCONTESTED_SHARE * sighting.mask.area
+        is_strange = 0 < target.doubtful_frames <= _NEW_LOOK_SECONDS * self._fps
+        return _is_confident(sighting) and is_uncontested and not is_strange
 
     def _learn(self, image: np.ndarray, track_id: int, others: list[Mask]) -> None:
         target = self._targets[track_id]
@@ -130,16 +141,16 @@ class PromptTracker:
         if self._frame >= target.next_rivals_frame:
             target.next_rivals_frame = self._frame + round(_RIVAL_INTERVAL_SECONDS * self._fps)
             # What a search turns up while the object is in plain sight is what it would be mistaken for later.
-            rivals = _free(self._follower.lookalikes(track_id), [target.mask])
-            target.gallery.add_rivals(image, [*others, *(rival.mask for rival in rivals)])
+            rivals = [s.mask for s in self._follower.lookalikes(track_id) if _is_free(s, [target.mask])]
+            target.gallery.add_rivals(image, [*rivals, *others])
 
 
 def _is_confident(sighting: Sighting) -> bool:
     return sighting.presence >= _CONFIDENT_PRESENCE and sighting.quality >= _CONFIDENT_QUALITY
 
 
-def _free(sightings: Sequence[Sighting], taken: Sequence[Mask]) -> list[Sighting]:
-    return [s for s in sightings if s.present and not (iom([s.mask], taken) > _SAME_THING_IOM).any()]
+def _is_free(sighting: Sighting, taken: Sequence[Mask]) -> bool:
+    return sighting.mask.area > 0 and not (iom([sighting.mask], taken) > _SAME_THING_IOM).any()
 
 
 def _shared_out(found: dict[int, Sighting]) -> dict[int, Mask]:

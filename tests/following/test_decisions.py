@@ -78,16 +78,26 @@ def test_a_twin_that_was_seen_beside_the_object_does_not_inherit_its_id(embedder
     assert puppet.step({twin: THERE, RED: BEYOND}, {1: seen(THERE)}, [seen(BEYOND)]) == {1: BEYOND.box_xyxy}
 
 
+def test_a_mask_that_drifts_onto_something_else_moves_back_to_the_object(puppet):
+    assert puppet.step({GREEN: HERE, RED: THERE}, {1: seen(HERE)}, [seen(HERE), seen(THERE)]) == {1: THERE.box_xyxy}
+
+
+def test_a_mask_that_drifts_onto_a_known_rival_is_dropped(embedder):
+    puppet = Puppet(embedder)
+    puppet.step({RED: HERE, BLUE: THERE}, lookalikes=[seen(THERE)], prompts={1: HERE})
+    assert puppet.step({BLUE: HERE}, {1: seen(HERE)}) == {}
+
+
 def test_a_lost_object_cannot_take_another_ones_mask(puppet):
     puppet.step({RED: THERE}, prompts={2: THERE})
     assert puppet.step({RED: THERE}, {1: seen(THERE, logit=9), 2: seen(THERE)}) == {2: THERE.box_xyxy}
 
 
 @pytest.mark.parametrize(("quality", "is_learnt"), [(0.9, True), (0.3, False)])
-def test_a_new_look_is_learnt_from_confident_frames_only(puppet, quality, is_learnt):
-    for _ in range(4):
+def test_a_new_look_is_learnt_only_once_it_has_lasted_and_from_confident_frames(puppet, quality, is_learnt):
+    for _ in range(7):
         assert puppet.step({GREEN: HERE}, {1: seen(HERE, quality)}) == {1: HERE.box_xyxy}
-    assert puppet.remembered == [(1, is_learnt)] * 4
+    assert puppet.remembered == [(1, False)] * 5 + [(1, is_learnt)] * 2
     assert bool(puppet.step({GREEN: BEYOND}, lookalikes=[seen(BEYOND)])) == is_learnt
 
 
@@ -95,9 +105,9 @@ def test_the_altered_copies_of_a_prompt_let_it_be_recognised_in_other_light(embe
     image = painted({RED: HERE})
     darker = (0.5 * painted({RED: THERE})).astype(np.uint8)
     gallery = Gallery(embedder, image, HERE)
-    assert gallery.recognise(darker, [HERE, THERE]) == 1
+    assert [gallery.likeness(darker, mask).is_convincing for mask in (HERE, THERE)] == [False, True]
     del gallery._seeds[1:]
-    assert gallery.recognise(darker, [HERE, THERE]) is None
+    assert not gallery.likeness(darker, THERE).is_convincing
 
 
 def test_searches_thin_out_while_an_object_stays_away(puppet):

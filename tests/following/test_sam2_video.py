@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 import mots
+from mots.io.sources import open_source
 from mots.masks import iou
 from mots_detectors.sam2_video_memory import Bank
 from scenes import SIZE, STREET, painted, signature
@@ -59,6 +60,14 @@ def test_an_object_is_absent_while_away_and_is_found_again_elsewhere(pipeline):
     results = list(follow(pipeline, scenes, disc(80).to_dense()))
     assert [len(result) for result in results[:4]] == [1, 1, 0, 0]
     assert_shows(results[-1], {1: disc(560)})
+
+
+def test_a_person_is_told_from_the_one_who_took_his_place_across_a_cut():
+    images = [frame.image for frame in open_source(STREET) if frame.index in (0, 38, 39)]
+    frames = [mots.Frame(index, index / 10, image[128:384, 96:608]) for index, image in enumerate(images)]
+    pipeline = mots.Pipeline(follower={"input_pixels": 256 * 512})
+    *_, (_, last) = pipeline.follow(frames, 10, "box=354,112,386,214")
+    assert last.boxes_xyxy[:, 0] == pytest.approx([42], abs=10)
 
 
 def test_an_endless_stream_is_followed_in_bounded_memory(pipeline):
