@@ -24,7 +24,10 @@ from mots.structures import FrameResult, TrackedObject
 
 
 def lesson_of(video: LabelledVideo, training: TrainingSettings, embedder: Embedder) -> Lesson:
-    source, truth = open_source(existing(video.source)), load(existing(video.tracks), is_truth=True).complete()
+    source, truth = (
+        open_source(existing(video.source), video.fps),
+        load(existing(video.tracks), is_truth=True).complete(),
+    )
     store = Store(_results(truth, next(iter(source)).pixels.shape[:2], source.fps))
     settings = RefineSettings(
         training=training.model_copy(update={"within_frames": False}), filling=FillingSettings(carry_seconds=0)

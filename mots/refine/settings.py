@@ -11,6 +11,8 @@ class LabelledVideo(Settings):
     source: str
     tracks: str
     """Its true tracks, as masks or boxes, in any format."""
+    fps: Positive | None = None
+    """For a source that has no rate."""
 
 
 class TrainingSettings(Settings):
