@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from mots import plugins
 from mots.appearance.embedder import Embedder
+from mots.classes import select_classes
 from mots.config import Config
 from mots.errors import MotsError
 from mots.following.prompts import Prompt, read_prompts
@@ -19,12 +21,29 @@ def follow(
     frames: Iterable[Frame], fps: float, prompt: Any, config: Config, embedder: Embedder
 ) -> Iterator[tuple[Frame, FrameResult]]:
     """Each frame with the prompted objects in it. A mistake in the prompt or the options is raised by this call."""
-    prompts = read_prompts(prompt)
+    prompts = _named(read_prompts(prompt), config.classes)
     factory, model = plugins.find("follower", config.follower.name)
     options = config.follower.options | ({"model": model} if model else {})
     follower = plugins.build(factory, options, "follower.", runtime=embedder.runtime)
     tracker = PromptTracker(follower, embedder, check_fps(fps))
     return _results(iter(frames), prompts, tracker, embedder.runtime.stopwatch)
+
+
+def _named(prompts: list[Prompt], classes: list[str] | None) -> list[Prompt]:
+    """In order of frames, each with a class. A benchmark's format sets `classes`, and would drop any other unseen."""
+    wanted = sorted(select_classes(classes or (), None))
+    names: dict[int | None, str] = {}
+    named = []
+    for prompt in sorted(prompts, key=lambda prompt: prompt.frame):
+        name = prompt.class_name or names.get(prompt.track_id) or (wanted[0] if len(wanted) == 1 else "object")
+        if wanted and name not in wanted:
+            raise MotsError(
+                f"The classes are limited to {', '.join(wanted)}, but prompt {prompt.track_id} is '{name}'. "
+                f"Add class={wanted[0]} to it, or change --classes or --format."
+            )
+        names[prompt.track_id] = name
+        named.append(replace(prompt, class_name=name))
+    return named
 
 
 def _results(
@@ -38,7 +57,7 @@ def _results(
             break
         if size is None:
             size = frame.pixels.shape[:2]
-            waiting = deque(sorted((prompt.fitted(size) for prompt in prompts), key=lambda prompt: prompt.frame))
+            waiting = deque(prompt.fitted(size) for prompt in prompts)
         elif frame.pixels.shape[:2] != size:
             raise MotsError(
                 f"Frame {frame.index} is {frame.pixels.shape[1]}x{frame.pixels.shape[0]}, but the first was "

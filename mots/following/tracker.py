@@ -86,9 +86,8 @@ class PromptTracker:
                     f"The prompt for object {prompt.track_id} on frame {prompt.frame} marks nothing of its own. "
                     "Move it, or give a mask."
                 )
-            earlier = self._targets.get(prompt.track_id)
-            name = prompt.class_name or (earlier.class_name if earlier else "object")
-            self._targets[prompt.track_id] = _Target(name, Gallery(self._embedder, image, mask), mask)
+            gallery = Gallery(self._embedder, image, mask)
+            self._targets[prompt.track_id] = _Target(prompt.class_name or "object", gallery, mask)
             self._follower.start(prompt.track_id, mask)
             given[prompt.track_id] = mask
         return given

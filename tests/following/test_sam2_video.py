@@ -4,6 +4,7 @@ import gc
 import pickle
 import subprocess
 import sys
+from copy import copy
 from itertools import count, islice
 
 import cv2
@@ -97,6 +98,14 @@ def test_a_change_of_frame_size_is_an_error(pipeline):
     frames = [mots.Frame(index, index, np.zeros((side, 64, 3), np.uint8)) for index, side in enumerate((64, 32))]
     with pytest.raises(mots.MotsError, match="Frame 1 is 64x32, but the first was 64x64"):
         list(pipeline.follow(frames, 1, "point=1,1 frame=1"))
+
+
+def test_a_prompt_takes_the_only_class_that_is_kept_and_must_choose_among_several(pipeline):
+    only_cars = copy(pipeline)
+    only_cars.config = pipeline.config.model_copy(update={"classes": ["car"]})
+    assert next(follow(only_cars, [{RED: disc(100)}], "point=100,120")).class_names == ["car"]
+    with pytest.raises(mots.MotsError, match="limited to car, person, but prompt 1 is 'object'"):
+        mots.Pipeline(classes="person,car").track(STREET, prompt="point=1,1")
 
 
 def test_a_bad_option_is_named_before_any_frame_is_read():
