@@ -1,5 +1,6 @@
 """Does a command's jobs, here or on a cluster. One that fails does not stop the rest, but the exit is then non-zero."""
 
+import errno
 from collections.abc import Callable, Collection, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -123,7 +124,7 @@ def _interrupted(note: str) -> NoReturn:
 
 def _kept(targets: Iterable[Path]) -> str:
     kept = [str(path) for path in map(partial_path, targets) if path.exists()]
-    return f" The frames up to there are in {' and '.join(kept)}." if kept else ""
+    return f" The frames up to there are in {', '.join(kept)}." if kept else ""
 
 
 def _conclude(ends: _Ends, job_count: int, failures: Sequence[MotsError], advice: str = "") -> None:
@@ -142,8 +143,9 @@ def _conclude(ends: _Ends, job_count: int, failures: Sequence[MotsError], advice
                 continue
             message = report.message_of(result)
             faults.append(f"{name}: {message}" if total > 1 and not message.startswith(f"{name}: ") else message)
-            # A full disk can be put right and the run continued; a damaged video would only fail again.
-            report.print_error(result, _kept(targets) + advice * isinstance(result, OSError), faults[-1])
+            is_full = isinstance(result, OSError) and result.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            # A full disk may have left the files unclosed, but can be put right. A damaged video would only fail again.
+            report.print_error(result, advice if is_full else _kept(targets), faults[-1])
     if total > 1:
         report.print_totals(total, faults)
     if faults:

@@ -62,7 +62,7 @@ def _connect(address: Address) -> av.container.InputContainer:
 
 def cause_of(error: av.FFmpegError) -> str:
     if isinstance(error, av.error.ExitError):
-        return f"no answer for {NETWORK_TIMEOUT_SECONDS:.0f} s"
+        return f"no answer within {NETWORK_TIMEOUT_SECONDS:.0f} s"
     return error.strerror or type(error).__name__
 
 

@@ -30,19 +30,22 @@ class Clock:
     def __init__(self) -> None:
         self._seconds = 0.0
         self._stamp: float | None = None
-        self._arrival: float | None = None
+        self._origin: float | None = None
+        """When time 0 would have arrived, going by the promptest frame: the last before a loss may come very late."""
 
     def reconnect(self) -> None:
         self._stamp = None
 
     def time_of(self, stamp_seconds: float | None, arrival_seconds: float) -> float:
-        if self._arrival is not None:
-            step = waited = arrival_seconds - self._arrival
+        if self._origin is None:
+            self._origin = arrival_seconds
+        else:
+            step = waited = arrival_seconds - self._origin - self._seconds
             if stamp_seconds is not None and self._stamp is not None:
                 stated = stamp_seconds - self._stamp
                 step = stated if 0 < stated < waited + _CLOCK_JUMP_SECONDS else waited
             self._seconds += max(step, _SMALLEST_STEP_SECONDS)
-        self._stamp, self._arrival = stamp_seconds, arrival_seconds
+        self._stamp, self._origin = stamp_seconds, min(self._origin, arrival_seconds - self._seconds)
         return self._seconds
 
 

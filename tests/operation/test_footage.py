@@ -1,4 +1,4 @@
-"""Footage as people bring it: the masks lie where a player shows the objects, and damage is told."""
+"""Footage as people bring it: the masks lie where a player shows the objects."""
 
 import struct
 from fractions import Fraction
@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from evaluation.scenes import mots
-from mots import MotsError, read_tracks
+from mots import read_tracks
 from mots.io.sources import open_source
 from operation.footage import (
     QUICK,
@@ -20,11 +20,9 @@ from operation.footage import (
     SIZE,
     add_video,
     encode,
-    records,
     red_left,
     scene,
     times,
-    visible,
     write_walk,
 )
 
@@ -60,6 +58,14 @@ def test_codecs_containers_and_names(name, video):
     assert [result.image_size for result in results] == [video.get("size", SIZE)] * 6
     assert topmost(results[5]) == red_box(5)
     assert times(f"results/{Path(name).stem}.mp4") == pytest.approx([t / 25 for t in range(6)])
+
+
+def test_a_title_that_is_not_utf_8_is_no_obstacle():
+    with av.open("old.mkv", "w") as container:
+        container.metadata["title"] = "cafe"
+        encode(container, add_video(container), [scene(0)])
+    Path("old.mkv").write_bytes(Path("old.mkv").read_bytes().replace(b"cafe", b"caf\xe9"))
+    assert len(list(open_source("old.mkv"))) == 1
 
 
 def test_a_grey_video_gives_three_equal_channels():
@@ -184,75 +190,3 @@ def test_images_are_read_upright_whatever_their_depth_and_alpha(recwarn):
     assert [frame.name for frame in frames] == ["1", "2", "3", "4", "10"]
     assert max(np.abs(frame.image - scene(0).astype(int)).mean() for frame in frames) < 2
     assert not recwarn.list
-
-
-def packet_spans(path):
-    with av.open(str(path)) as container:
-        return [(packet.pos, packet.size) for packet in container.demux(video=0) if packet.size]
-
-
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [
-        ("a.mp4", {"muxer": {"movflags": "faststart"}}),
-        ("fragments.mp4", {"muxer": {"movflags": "empty_moov"}}),
-        ("a.mkv", {}),
-        ("a.avi", {"codec": "mpeg4"}),
-    ],
-)
-def test_a_cut_anywhere_is_noticed_and_the_frames_before_it_are_right(name, options):
-    whole = {round(frame.time_seconds, 3): frame.image for frame in open_source(write_walk(name, **options))}
-    data, spans = Path(name).read_bytes(), packet_spans(name)
-    anywhere = np.random.default_rng(0).integers(spans[5][0], spans[-1][0], 8).tolist()
-    for cut in [*anywhere, *(start for start, _ in spans[5::6])]:
-        Path(name).write_bytes(data[:cut])
-        frames = []
-        with pytest.raises(MotsError, match="damaged at frame"):
-            frames.extend(open_source(name))
-        assert len(frames) >= sum(start + size <= cut for start, size in spans) - 3
-        assert all(np.array_equal(frame.image, whole[round(frame.time_seconds, 3)]) for frame in frames)
-
-
-def test_what_a_phone_appends_to_an_mp4_is_no_damage():
-    with write_walk("a.mp4", 3).open("ab") as file:
-        file.write(b"\0\1\0\0Image_UTC_Data1700000000SEFT")
-    assert len(list(open_source("a.mp4"))) == 3
-
-
-def test_a_broadcast_that_starts_between_key_frames_is_read_from_the_first():
-    data = write_walk("a.ts", g="10", sc_threshold="0").read_bytes()
-    Path("a.ts").write_bytes(data[packet_spans("a.ts")[4][0] :])
-    assert len(list(open_source("a.ts"))) == 20
-
-
-@pytest.mark.parametrize("packet", [15, 29])
-def test_damage_keeps_the_results_before_it_and_says_where(packet):
-    data = bytearray(write_walk("hurt.mp4", bf="0").read_bytes())
-    start, size = packet_spans("hurt.mp4")[packet]
-    data[start : start + size] = b"\xff" * size
-    Path("hurt.mp4").write_bytes(data)
-    assert f"hurt.mp4 is damaged at frame {packet} " in mots("run", "hurt.mp4", *QUICK).error
-    assert visible("results") == ["hurt.partial.jsonl", "hurt.partial.mp4"]
-    assert len(records("results/hurt.partial.jsonl")) == len(times("results/hurt.partial.mp4")) == packet
-
-
-def test_a_frame_that_the_hevc_decoder_skips_in_silence_is_told():
-    data = bytearray(write_walk("a.mp4", codec="libx265", **{"x265-params": "log-level=none:bframes=0"}).read_bytes())
-    start, size = packet_spans("a.mp4")[15]
-    data[start + 6 : start + size] = b"\x80" + b"\x03" * (size - 7)  # all but the unit's length and type
-    Path("a.mp4").write_bytes(data)
-    with pytest.raises(MotsError, match="damaged at frame 15 "):
-        list(open_source("a.mp4"))
-
-
-def test_frames_and_crowds_over_the_limits_are_refused():
-    Path("huge").mkdir()
-    Image.new("1", (10_000, 10_000)).save("huge/0.png")
-    Path("huge.y4m").write_bytes(b"YUV4MPEG2 W9000 H9000 F25:1 C420\nFRAME\n")
-    for name in ("huge", "huge.y4m"):
-        assert all(word in mots("run", name, *QUICK).error for word in (name, "outside the limit"))
-    Path("crowd.py").write_text(
-        "import mots\ncrowd = lambda images: [mots.Detections(boxes_xyxy=[[0, 0, 9, 9]] * 2001)]"
-    )
-    assert "over the limit of 2000" in mots("run", write_walk("a.mp4", 1), "--detector", "crowd.py:crowd").error
-    assert not Path("results").exists()

@@ -209,3 +209,10 @@ def test_the_senders_clock_counts_while_it_is_credible(stamp_seconds, expected_s
     clock = Clock()
     assert clock.time_of(100.0, arrival_seconds=7) == 0
     assert clock.time_of(stamp_seconds, arrival_seconds=9) == expected_seconds
+
+
+def test_an_outage_counts_in_full_although_the_last_frame_before_it_came_late():
+    clock = Clock()
+    assert [clock.time_of(100.0, arrival_seconds=0), clock.time_of(101.0, arrival_seconds=11)] == [0, 1]
+    clock.reconnect()
+    assert clock.time_of(101.5, arrival_seconds=21) == 21

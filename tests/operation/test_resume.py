@@ -90,10 +90,18 @@ def test_a_full_disk_is_told_in_one_line_and_can_be_resumed():
     with started(*RUN, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000))) as process:
         _, error = process.communicate()
     assert (process.returncode, error.count("\n")) == (1, 1), error
-    assert os.strerror(errno.EFBIG) in error
-    assert "--resume" in error
+    assert error.endswith(f"{os.strerror(errno.EFBIG)}. Continue with --resume.\n")
     assert not Path("results/walk.jsonl").exists()
     assert assert_resumes() < 30
+
+
+def test_a_run_with_key_frames_resumes_to_the_same_tracks():
+    options = ("--set", "key_frames.max_seconds=0.12")
+    crash(6, *options)
+    assert mots(*RUN, *options, "-o", "counted").status == 0
+    key_frame_count = len(calls())
+    assert key_frame_count < 30
+    assert assert_resumes(*options) == key_frame_count - 6
 
 
 def test_a_journal_that_breaks_off_anywhere_gives_the_same_tracks():
