@@ -15,10 +15,11 @@ from mots.config import load_config
 from mots.io.jsonl import DetectionsWriter
 from mots.io.outputs import staged
 from mots.jobs import track_saved
+from rivals import YOLO
 from sequences import WITH_IMAGES, metrics_of, print_table
 
 SEQUENCES = {sequence.name: sequence for sequence in WITH_IMAGES[:3]}
-YOLO = "models/yolo11n-seg_int8_openvino_model"
+
 SUPPRESSION_ALONE = {"consensus": False, "vote": False}
 ROWS = [  # a title, the parts of the cache, and the preset and the changes with which they are fused
     ("YOLO11n-seg", ["yolo"], "default", {}),

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mots.clips.sequences import InstanceSequences
     from mots.config import Config
     from mots.errors import MotsError
     from mots.io.formats import read_tracks
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from mots.overlay import Overlay
     from mots.pipeline import Pipeline, Stream
     from mots.structures import Detections, Frame, FrameResult, TrackedObject
+    from mots.supervision import from_supervision, to_supervision
     from mots.tracker import Tracker
 
 __all__ = [
@@ -18,6 +20,7 @@ __all__ = [
     "Detections",
     "Frame",
     "FrameResult",
+    "InstanceSequences",
     "Mask",
     "MotsError",
     "Overlay",
@@ -25,7 +28,9 @@ __all__ = [
     "Stream",
     "TrackedObject",
     "Tracker",
+    "from_supervision",
     "read_tracks",
+    "to_supervision",
 ]
 
 # Names load on first use, so that `mots --help` does not wait for NumPy and OpenCV.
@@ -34,6 +39,7 @@ _MODULES = {
     "Detections": "structures",
     "Frame": "structures",
     "FrameResult": "structures",
+    "InstanceSequences": "clips.sequences",
     "Mask": "masks",
     "MotsError": "errors",
     "Overlay": "overlay",
@@ -41,7 +47,9 @@ _MODULES = {
     "Stream": "pipeline",
     "TrackedObject": "structures",
     "Tracker": "tracker",
+    "from_supervision": "supervision",
     "read_tracks": "io.formats",
+    "to_supervision": "supervision",
 }
 
 

@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from mots.appearance.embedder import AppearanceSettings
 from mots.errors import MotsError, first_line, unknown
 from mots.fusion import FusionSettings
+from mots.key_frames import KeyFrameSettings
 from mots.refine.settings import RefineSettings
 from mots.settings import Settings, merged, validate
 
@@ -54,9 +55,13 @@ class Config(Settings):
     """Gives masks to detectors that return boxes alone."""
     classes: Annotated[list[str], Field(min_length=1)] | None = None
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
-    precision: Literal["auto", "fp32"] = "auto"
+    precision: Literal["auto", "fp32", "int8"] = "auto"
+    """auto is fp16 on a GPU, and bf16 on a CPU that has it. int8 is faster on an x86 CPU, and auto elsewhere."""
+    cuda_graphs: bool = False
+    """Replays the networks as CUDA graphs once a video has run for a while, which spares launching each kernel."""
     batch_frames: Annotated[int, Field(ge=1, le=256)] | None = None
     """Frames per call of a detector. Default: 8 on a GPU, and 1 on a CPU, where larger batches gain nothing."""
+    key_frames: KeyFrameSettings = KeyFrameSettings()
     fusion: FusionSettings = FusionSettings()
     appearance: AppearanceSettings = AppearanceSettings()
     associator: PluginSettings = PluginSettings()

@@ -66,9 +66,8 @@ def _draw_mask(canvas: np.ndarray, tracked: TrackedObject, line_px: int) -> None
     bitmap, region = mask.bitmap.view(np.uint8), canvas[mask.window]
     tint = np.column_stack([np.eye(3) * (1 - _TINT), np.array(colour) * _TINT])
     cv2.copyTo(cv2.transform(region, tint), bitmap, region)
-    if not tracked.propagated:  # a mask that the detector did not see has no outline
-        contours, _ = cv2.findContours(bitmap, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(mask.left, mask.top))
-        cv2.drawContours(canvas, contours, -1, colour, line_px, cv2.LINE_AA)
+    contours, _ = cv2.findContours(bitmap, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=(mask.left, mask.top))
+    cv2.drawContours(canvas, contours, -1, colour, line_px, cv2.LINE_AA)
 
 
 def _draw_label(canvas: np.ndarray, tracked: TrackedObject) -> None:

@@ -1,8 +1,9 @@
 """The whole job: frames in, tracked masks out."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -14,11 +15,15 @@ from mots.appearance.embedder import Embedder
 from mots.config import ConfigLike, load_config
 from mots.detection import DetectionStage, Detector, StreamDetector
 from mots.errors import MotsError
-from mots.io.sources import open_source
+from mots.io.sources import DEFAULT_FPS, open_source
+from mots.key_frames import KeyFrames
 from mots.runtime import Runtime
-from mots.streaming import batches, read_ahead
+from mots.streaming import batches, map_behind, read_ahead
 from mots.structures import Detections, Frame, FrameResult
 from mots.tracker import Tracker, check_fps
+
+_DEFAULT_KEY_SECONDS = 0.1
+_FRAMES_BEHIND = 8
 
 
 class Pipeline:
@@ -39,7 +44,7 @@ class Pipeline:
             settings["detectors"] = [getattr(d, "__name__", type(d).__name__) if callable(d) else d for d in detectors]
         self.config = load_config(config, **settings)
         self._given = [d if callable(d) else None for d in detectors or self.config.detectors]
-        self.runtime = Runtime(self.config.device, self.config.precision)
+        self.runtime = Runtime(self.config.device, self.config.precision, self.config.cuda_graphs)
         self.embedder = Embedder(self.config.appearance, self.runtime)
 
     @classmethod
@@ -60,9 +65,17 @@ class Pipeline:
     def tracker(self, fps: float) -> Tracker:
         return Tracker(fps, self.config, embedder=self.embedder)
 
-    def stream(self, fps: float = 30.0) -> "Stream":
-        """A new stream, with ids of its own, to feed from your own loop."""
-        return Stream(self.detection.for_source(), self.tracker(fps))
+    def _key_frames(self) -> KeyFrames | None:
+        """None if every frame is a key frame."""
+        settings = self.config.key_frames
+        is_default = not any(self._given) and [d.name for d in self.config.detectors] == ["default"]
+        seconds = _DEFAULT_KEY_SECONDS * is_default if settings.max_seconds is None else settings.max_seconds
+        return KeyFrames(settings, seconds) if seconds else None
+
+    def stream(self, fps: float | None = None) -> "Stream":
+        """A new stream, with ids of its own, to feed from your own loop. Without `fps`, 30 is assumed."""
+        tracker = self.tracker(DEFAULT_FPS if fps is None else fps)
+        return Stream(self.detection.for_source(), tracker, self._key_frames(), is_timed=fps is not None)
 
     def track(
         self, source: str | Path, fps: float | None = None, frames: int | None = None, prompt: Any = None
@@ -91,34 +104,47 @@ class Pipeline:
 
             yield from track_clips(clip_detector, frames, self.config, self.runtime.stopwatch)
             return
-        tracker = self.tracker(fps)
-        for frame, found in self.detect(frames, name, detector):
-            yield frame, tracker.step(found, frame)
+        tracker, key_frames = self.tracker(fps), self._key_frames()
+
+        def step(detected: tuple[Frame, list[Detections]]) -> tuple[Frame, FrameResult]:
+            frame, found = detected
+            return frame, tracker.step(found, frame, carries=key_frames is not None)
+
+        # Detectors stay in the caller's thread, since settings such as torch's `no_grad` hold for one thread only.
+        with closing(self.detect(map(key_frames.marked, frames) if key_frames else frames, name, detector)) as detected:
+            yield from map_behind(step, detected, _FRAMES_BEHIND)
 
     def detect(
         self, frames: Iterable[Frame], name: str | None = None, detector: StreamDetector | None = None
-    ) -> Iterator[tuple[Frame, list[Detections]]]:
-        """Each frame with every detector's objects, before fusion. It reads ahead, in batches.
+    ) -> Generator[tuple[Frame, list[Detections]], None, None]:
+        """Each frame with every detector's objects, before fusion, or with none if it is no key frame.
 
-        `name` is the source's, under which saved detections are looked up. `detector` stands in for
-        `self.detection.for_source(name)`.
+        It reads ahead, in batches. `name` is the source's, under which saved detections are looked up.
+        `detector` stands in for `self.detection.for_source(name)`.
         """
         detect = detector or self.detection.for_source(name)
         size = self.config.batch_frames or self.runtime.batch_frames
-        with closing(read_ahead(batches(frames, size), depth=2)) as ready:
+        with closing(read_ahead(batches(frames, size, lambda frame: frame.is_key), depth=2)) as ready:
             while True:
                 with self.runtime.stopwatch.stage("read"):
                     batch = next(ready, None)
                 if batch is None:
                     return
-                yield from zip(batch, detect(batch), strict=True)
+                keys = [frame for frame in batch if frame.is_key]
+                found = iter(detect(keys) if keys else ())
+                yield from ((frame, next(found) if frame.is_key else []) for frame in batch)
 
 
 class Stream:
-    def __init__(self, detection: StreamDetector, tracker: Tracker) -> None:
-        self._detection, self._tracker = detection, tracker
+    def __init__(
+        self, detection: StreamDetector, tracker: Tracker, key_frames: KeyFrames | None, is_timed: bool
+    ) -> None:
+        self._detection, self._tracker, self._key_frames, self._is_timed = detection, tracker, key_frames, is_timed
 
     def update(self, image: np.ndarray, time_seconds: float | None = None) -> FrameResult:
         """Tracks the next RGB frame. Give `time_seconds` when frames do not arrive at a steady rate."""
         frame = self._tracker.next_frame(image, time_seconds)
-        return self._tracker.step(self._detection([frame])[0], frame)
+        if self._key_frames:
+            frame = self._key_frames.marked(replace(frame, is_timed=self._is_timed or time_seconds is not None))
+        found = self._detection([frame])[0] if frame.is_key else []
+        return self._tracker.step(found, frame, carries=self._key_frames is not None)

@@ -1,7 +1,7 @@
 """Resizes frames for a network, keeping their own shape."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
 import cv2
@@ -29,8 +29,12 @@ def resize(image: np.ndarray, size: Size) -> np.ndarray:
 
 def by_image_size(images: Sequence[np.ndarray], process: Callable[[list[int]], Sequence[T]]) -> list[T]:
     """Calls `process` with the positions of each group of equally sized images, and puts its results in order."""
-    groups: dict[tuple[int, ...], list[int]] = {}
-    for position, image in enumerate(images):
-        groups.setdefault(image.shape, []).append(position)
+    return in_groups([image.shape for image in images], process)
+
+
+def in_groups(keys: Sequence[Hashable], process: Callable[[list[int]], Sequence[T]]) -> list[T]:
+    groups: dict[Hashable, list[int]] = {}
+    for position, key in enumerate(keys):
+        groups.setdefault(key, []).append(position)
     results = {p: item for group in groups.values() for p, item in zip(group, process(group), strict=True)}
-    return [results[position] for position in range(len(images))]
+    return [results[position] for position in range(len(keys))]

@@ -1,11 +1,13 @@
-"""Bounded read-ahead, so that decoding overlaps inference without the video piling up in memory."""
+"""Stages that overlap in time, with bounded queues between them, so that a video never piles up in memory."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
+_MAX_BATCH_FACTOR = 4
 
 
 def read_ahead(items: Iterable[T], depth: int) -> Generator[T, None, None]:
@@ -27,13 +29,50 @@ def read_ahead(items: Iterable[T], depth: int) -> Generator[T, None, None]:
         pool.shutdown(cancel_futures=True)
 
 
-def batches(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    """Lists of up to `size` items. If `items` fails, what it gave before that is still yielded."""
+def map_behind(function: Callable[[T], R], items: Iterable[T], depth: int) -> Generator[R, None, None]:
+    """`map`, in order, with `function` in a thread that may fall `depth` items behind the caller's, which makes them.
+
+    If `items` fails, what it gave before that is still yielded. If `function` fails, it is not called again.
+    """
+    iterator = iter(items)
+    for first in iterator:  # in this thread, where Ctrl-C can stop the loading of a model
+        yield function(first)
+        break
+
+    def after(previous: Future[R] | None, item: T) -> R:
+        if previous:
+            previous.result()
+        return function(item)
+
+    pool = ThreadPoolExecutor(1, thread_name_prefix="mots-behind")
+    pending: deque[Future[R]] = deque()
+    try:
+        while True:
+            try:
+                item = next(iterator)
+            except Exception as ending:
+                while pending:
+                    yield pending.popleft().result()
+                if isinstance(ending, StopIteration):
+                    return
+                raise
+            pending.append(pool.submit(after, pending[-1] if pending else None, item))
+            while pending and (len(pending) > depth or pending[0].done()):
+                yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def batches(items: Iterable[T], size: int, counts: Callable[[T], bool] = lambda _: True) -> Iterator[list[T]]:
+    """Lists with up to `size` items that count. Others go along, up to a limit, but never wait for a batch to begin.
+
+    If `items` fails, what it gave before that is still yielded.
+    """
     batch: list[T] = []
     try:
         for item in items:
             batch.append(item)
-            if len(batch) == size:
+            if sum(map(counts, batch)) in (0, size) or len(batch) == _MAX_BATCH_FACTOR * size:
                 yield batch
                 batch = []
     except Exception:

@@ -26,6 +26,10 @@ class Frame:
     """Height x width x 3, RGB, uint8. None when tracking saved detections without their video."""
     name: str | None = None
     """The stem of the image file, for a folder of frames."""
+    is_timed: bool = True
+    """False where the time is a guess, as for a folder of frames whose rate nobody gave."""
+    is_key: bool = True
+    """False for a frame that the detectors skip. Its detections are the last key frame's, carried by flow."""
 
     @property
     def pixels(self) -> np.ndarray:
@@ -141,7 +145,7 @@ class TrackedObject:
     score: float
     mask: Mask
     propagated: bool = False
-    """The detector missed the object in this frame, and its mask was carried over from an earlier one."""
+    """Its mask was carried over from an earlier frame: the detector missed it, or this is no key frame."""
 
 
 @dataclass(frozen=True, eq=False)

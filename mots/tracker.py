@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -12,9 +13,11 @@ from mots.appearance.embedder import Embedder
 from mots.classes import select_classes
 from mots.config import ConfigLike, load_config
 from mots.errors import MotsError
+from mots.flow import Carrier
 from mots.fusion import Fusion
 from mots.masks import Size, make_disjoint
 from mots.runtime import Runtime
+from mots.runtime.threads import one_blas_thread
 from mots.structures import Detections, Frame, FrameResult, TrackedObject
 
 
@@ -29,6 +32,19 @@ def check_fps(fps: float) -> float:
     if not 0 < fps < math.inf:
         raise MotsError(f"The frame rate must be a positive number, got {fps}.")
     return fps
+
+
+@dataclass(frozen=True)
+class _KeyFrame:
+    detections: Detections
+    undetected: list[TrackedObject]
+    """Objects that the associator reported without a detection."""
+    carrier: Carrier
+
+    def carried(self, image: np.ndarray) -> tuple[Detections, list[TrackedObject]]:
+        masks, count = self.carrier.carry(image), len(self.detections)
+        found = self.detections.with_masks(masks[:count])[[mask.area > 0 for mask in masks[:count]]]
+        return found, [replace(t, mask=mask) for t, mask in zip(self.undetected, masks[count:], strict=True)]
 
 
 class Tracker:
@@ -55,6 +71,7 @@ class Tracker:
         self.associator: Associator = plugins.build(factory, options, "associator.", fps=fps, embedder=embedder)
         self._last = Frame(-1, -math.inf)
         self._image_size: Size | None = None
+        self._key: _KeyFrame | None = None
 
     def update(
         self, detections: Detections, image: np.ndarray | None = None, time_seconds: float | None = None
@@ -71,8 +88,11 @@ class Tracker:
             time_seconds = self._last.time_seconds + 1 / self.fps if self._last.index >= 0 else 0.0
         return Frame(self._last.index + 1, time_seconds, None if image is None else coerce.image(image))
 
-    def step(self, found: Sequence[Detections], frame: Frame) -> FrameResult:
-        """Tracks `frame`, given one `Detections` for each detector of an ensemble."""
+    def step(self, found: Sequence[Detections], frame: Frame, carries: bool = False) -> FrameResult:
+        """Tracks `frame`, given one `Detections` for each detector of an ensemble.
+
+        With `carries`, frames that are not key frames may follow, and need no detections.
+        """
         if not self._last.time_seconds < frame.time_seconds < math.inf:
             raise MotsError(f"Time must increase, but frame {frame.index} is at {frame.time_seconds} s.")
         sizes = {detections.image_size for detections in found if detections.image_size}
@@ -82,10 +102,31 @@ class Tracker:
             raise MotsError(f"In frame {frame.index} the image and the masks differ in size: {shown}.")
         self._image_size = next(iter(sizes), self._image_size)
         self._last = replace(frame, image=None)
+        with nullcontext() if frame.image is None else one_blas_thread():
+            objects = self._on_key_frame(found, frame, carries) if frame.is_key else self._between_key_frames(frame)
+        with self._stopwatch.stage("associate"):
+            masks = make_disjoint([tracked.mask for tracked in objects])
+        visible = [t if t.mask is m else replace(t, mask=m) for t, m in zip(objects, masks, strict=True) if m.area]
+        return FrameResult(frame.index, frame.time_seconds, self._image_size, sorted(visible, key=lambda t: t.track_id))
+
+    def _on_key_frame(self, found: Sequence[Detections], frame: Frame, carries: bool) -> Sequence[TrackedObject]:
         with self._stopwatch.stage("fuse"):
             detections = self._fusion(found)
         with self._stopwatch.stage("associate"):
             objects = self.associator.update(detections, frame)
-            masks = make_disjoint([tracked.mask for tracked in objects])
-        visible = [t if t.mask is m else replace(t, mask=m) for t, m in zip(objects, masks, strict=True) if m.area]
-        return FrameResult(frame.index, frame.time_seconds, self._image_size, sorted(visible, key=lambda t: t.track_id))
+        if carries:
+            with self._stopwatch.stage("carry"):
+                undetected = [tracked for tracked in objects if tracked.propagated and tracked.mask.area]
+                masks = [*detections.crops, *(tracked.mask for tracked in undetected)]
+                self._key = _KeyFrame(detections, undetected, Carrier(frame.pixels, masks))
+        return objects
+
+    def _between_key_frames(self, frame: Frame) -> list[TrackedObject]:
+        """The associator sees the carried masks too: they tell it where its tracks went, and confirm new ones."""
+        assert self._key
+        with self._stopwatch.stage("carry"):
+            detections, undetected = self._key.carried(frame.pixels)
+        with self._stopwatch.stage("associate"):
+            objects = [replace(tracked, propagated=True) for tracked in self.associator.update(detections, frame)]
+        reported = {tracked.track_id for tracked in objects}
+        return objects + [tracked for tracked in undetected if tracked.track_id not in reported]

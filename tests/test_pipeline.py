@@ -13,6 +13,7 @@ import mots
 from mots.io.sources import open_source
 from mots.masks import box_iou, iou
 from mots.runtime.torch_backend import TorchBackend
+from mots_detectors.sam2 import Sam2Segmenter
 from scenes import STREET, signature
 
 FRAMES = 5
@@ -115,3 +116,35 @@ assert len(next(mots.Pipeline(device="cpu").track({str(STREET)!r}))) >= 6
 assert not [name for name in ("torch", "transformers", "openvino_telemetry") if sys.modules.get(name)]
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(("fps", "step"), [(30, 3), (25, 2), (10, 1), (None, 1)])
+def test_the_default_detector_skips_frames_only_at_a_known_high_rate(pipeline, images, fps, step):
+    stream, still = pipeline.stream(fps), images[0][::4, ::4]
+    shown = []
+    stream._detection = lambda frames: shown.append(frames[0].index) or [[mots.Detections()]]
+    for _ in range(9):
+        stream.update(still)
+    assert shown == list(range(0, 9, step))
+
+
+def test_the_fast_preset_finds_the_same_people(results):
+    fast = list(mots.Pipeline(config="fast", device="cpu").track(STREET, frames=FRAMES))
+    assert [result.propagated.all() for result in fast] == [False, True, False, True, False]
+    for expected, got in zip(results, fast, strict=True):
+        people = [o.mask for o in expected.objects if o.class_name == "person" and o.score > 0.97]
+        assert iou(people, got.crops).max(axis=1).mean() > 0.7
+
+
+def test_large_objects_are_segmented_at_a_lower_resolution_and_keep_their_masks(pipeline, images):
+    (found,) = pipeline.detection(images[:1])[0]
+    left, top, right, bottom = max(found.of_classes({"person"}).crops, key=lambda mask: mask.area).box_xyxy
+    close, boxes = (
+        images[0][top - 20 : bottom + 20, left - 40 : right + 40],
+        [[40, 20, 40 + right - left, 20 + bottom - top]],
+    )
+    adaptive, fixed = (Sam2Segmenter(pipeline.runtime, object_px=px) for px in (96, 10_000))
+    assert (
+        np.prod(adaptive._input_size(close, np.array(boxes))) < np.prod(fixed._input_size(close, np.array(boxes))) / 3
+    )
+    assert iou(*(segmenter([close], [np.array(boxes, float)])[0] for segmenter in (adaptive, fixed)))[0, 0] > 0.85

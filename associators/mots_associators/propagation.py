@@ -16,7 +16,7 @@ _MIN_CONTRAST = 0.05  # on a blank wall or a black frame, a template matches eve
 def propagate(scene: Scene, rows: list[int], taken: list[Mask], settings: PropagationSettings) -> list[TrackedObject]:
     """Searches for the tracks in `rows`. What is found keeps clear of the `taken` masks."""
     image = scene.frame.image
-    if image is None:
+    if image is None or not scene.frame.is_key:
         return []
     rows = [
         row

@@ -81,6 +81,8 @@ class Scene:
 
     def due(self, matches: Matches, key: str, interval_seconds: float) -> Matches:
         """The matches whose memory under `key` is missing, or is old and can be renewed from a confident detection."""
+        if not self.frame.is_key:  # a carried mask may have slipped onto something else
+            return []
         oldest_seconds = self.frame.time_seconds - interval_seconds + 1e-6
         return [
             (track, column)

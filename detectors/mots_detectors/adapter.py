@@ -1,6 +1,7 @@
 """What the framework adapters share. Their modules import a framework only once a detector is built."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -21,12 +22,20 @@ class Adapter:
     class_names: list[str]
     _input_pixels: int | None
 
+    @cached_property
+    def _halving(self) -> Any:
+        from mots.runtime.halving import Halving
+
+        return Halving()
+
     def __call__(self, images: list[np.ndarray]) -> list[Detections]:
         import torch
 
         def detect(group: list[int]) -> list[Detections]:
-            size = self._input_pixels and size_with_area(images[group[0]].shape[:2], self._input_pixels, multiple=32)
-            return self._detect([images[position] for position in group], size or None)
+            alike = [images[position] for position in group]
+            size = self._input_pixels and size_with_area(alike[0].shape[:2], self._input_pixels, multiple=32)
+            parts = self._halving(len(alike), lambda part: self._detect(alike[part], size or None))
+            return [found for part in parts for found in part]
 
         with torch.no_grad():
             return by_image_size(images, detect)

@@ -40,7 +40,9 @@ class DefaultDetector:
         labels = {int(i): name for i, name in labels.items() if model != _COCO_MODEL or name in COCO_CLASSES}
         self.class_names, self._class_ids = list(labels.values()), list(labels)
         self._input_pixels, self._min_score, self._with_embeddings = input_pixels, min_score, embeddings
-        self._body = runtime.network(Blueprint("mots_detectors.detr_network:Detr", model, per_frame=True))
+        self._body = runtime.network(
+            Blueprint("mots_detectors.detr_network:Detr", model, per_frame=True, int8_layers="convolutions")
+        )
         # In bf16 a coordinate has 8 bits, which would put a box's sides on a 7-pixel grid at 1080p.
         self._heads = runtime.network(Blueprint("mots_detectors.detr_network:DetrHeads", model, full_precision=True))
 

@@ -13,15 +13,17 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from mots.masks import Mask, Size
-from mots.resizing import by_image_size, resize, size_with_area
+from mots.masks import Mask, Size, box_areas
+from mots.resizing import in_groups, resize, size_with_area
 from mots.runtime import Runtime, to_numpy
 from mots.runtime.blueprint import Blueprint
+from mots.settings import Positive
 
 _CELL_PX = 16
 _LOGITS_PER_CELL_SIDE = 4
 _MARGIN_CELLS = 3  # with less, the decoder sees too little background to tell the object from it
 _BOX_SLACK = 0.05  # how far a mask may reach beyond its box, as a share of the box's sides
+_SMALL_QUANTILE = 0.2
 _CELLS_PER_CALL = {"cpu": 1024, "gpu": 131_072}  # what fits in a processor's cache; what keeps a GPU busy
 
 
@@ -47,6 +49,8 @@ class Sam2Segmenter:
     """Options:
     model: a SAM 2 model on the hub, or its folder.
     input_pixels: frames are resized to this area, keeping their shape. More gives finer masks of small objects.
+    object_px: that area is halved, at most twice, while four in five objects would still be this large
+        (the root of a box's area).
     """
 
     def __init__(
@@ -54,19 +58,31 @@ class Sam2Segmenter:
         runtime: Runtime,
         model: str = "facebook/sam2.1-hiera-tiny",
         input_pixels: Annotated[int, Field(ge=128 * 128, le=2048 * 2048)] = 590_000,
+        object_px: Positive = 96,
     ) -> None:
-        self._runtime, self._input_pixels = runtime, input_pixels
-        self._encoder = runtime.network(Blueprint("mots_detectors.sam2_network:Encoder", model, per_frame=True))
+        self._runtime, self._input_pixels, self._object_px = runtime, input_pixels, object_px
+        self._encoder = runtime.network(
+            Blueprint("mots_detectors.sam2_network:Encoder", model, per_frame=True, int8_layers="transformer")
+        )
         self._decoder = runtime.network(Blueprint("mots_detectors.sam2_network:Decoder", model))
 
     def __call__(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray]) -> list[list[Mask]]:
-        return by_image_size(
-            images, lambda group: self._segment(*([items[i] for i in group] for items in (images, boxes_xyxy)))
+        sizes = list(map(self._input_size, images, boxes_xyxy))
+        return in_groups(
+            [(image.shape, size) for image, size in zip(images, sizes, strict=True)],
+            lambda group: self._segment([images[i] for i in group], [boxes_xyxy[i] for i in group], sizes[group[0]]),
         )
 
-    def _segment(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray]) -> list[list[Mask]]:
+    def _input_size(self, image: np.ndarray, boxes_xyxy: np.ndarray) -> Size:
+        """One of a few sizes, since each is compiled anew."""
+        height, width = image.shape[:2]
+        small_share = np.quantile(box_areas(boxes_xyxy), _SMALL_QUANTILE) / (height * width) if len(boxes_xyxy) else 1
+        areas = (self._input_pixels // 4, self._input_pixels // 2)
+        pixels = next((area for area in areas if area * small_share >= self._object_px**2), self._input_pixels)
+        return size_with_area((height, width), pixels, multiple=32)
+
+    def _segment(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray], size: Size) -> list[list[Mask]]:
         image_size = images[0].shape[:2]
-        size = size_with_area(image_size, self._input_pixels, multiple=32)
         grid = (size[0] // _CELL_PX, size[1] // _CELL_PX)
         cells_per_px = np.array([grid[1] / image_size[1], grid[0] / image_size[0]])
         (features,) = self._encoder(np.stack([resize(image, size) for image in images]))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
+import cv2
 import numpy as np
 
 from mots.errors import MotsError
@@ -63,7 +64,7 @@ class UltralyticsDetector(Adapter):
 
     def _detect(self, images: list[np.ndarray], input_size: Size | None) -> list[Detections]:
         options = self._options | {"imgsz": input_size or self._own_size(images[0].shape[:2])}
-        results = self._model.predict([np.ascontiguousarray(image[..., ::-1]) for image in images], **options)
+        results = self._model.predict([cv2.cvtColor(image, cv2.COLOR_RGB2BGR) for image in images], **options)
         return [
             self._detections(getattr(r, "crops", None), r.boxes.xyxy, r.boxes.conf, r.boxes.cls.int()) for r in results
         ]

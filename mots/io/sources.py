@@ -56,12 +56,13 @@ class FolderSource:
             raise MotsError(f"{path} holds no images or videos. Give the folder that directly contains them.")
         sequence = sequence_folder(path)
         self.name = sequence.name
-        self.fps = fps or _declared_fps(sequence / "seqinfo.ini") or fallback_fps
+        known_fps = fps or _declared_fps(sequence / "seqinfo.ini")
+        self.fps, self._is_timed = known_fps or fallback_fps, known_fps is not None
         self.frame_count: int | None = len(self.files)
 
     def __iter__(self) -> Iterator[Frame]:
         for index, file in enumerate(self.files):
-            yield Frame(index, index / self.fps, read_image(file), file.stem)
+            yield Frame(index, index / self.fps, read_image(file), file.stem, self._is_timed)
 
 
 def sequence_folder(path: Path) -> Path:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from threading import RLock
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,6 +22,7 @@ DeviceArray = Any
 
 Network = Callable[..., tuple[DeviceArray, ...]]
 _GPU_BATCH_FRAMES = 8
+_LOADING = RLock()  # loading a model changes global state in transformers and torch
 
 
 class Backend(Protocol):
@@ -34,8 +36,8 @@ def to_numpy(array: DeviceArray) -> np.ndarray:
 class Runtime:
     """A device and a precision. Nothing is imported or loaded until a network is first called."""
 
-    def __init__(self, device: str = "auto", precision: str = "auto") -> None:
-        self.precision = precision
+    def __init__(self, device: str = "auto", precision: str = "auto", cuda_graphs: bool = False) -> None:
+        self.precision, self._cuda_graphs = precision, cuda_graphs
         self.stopwatch = Stopwatch()
         self._wanted_device = device
 
@@ -64,15 +66,16 @@ class Runtime:
             return OpenVinoBackend(self.precision, self.stopwatch)
         from mots.runtime.torch_backend import TorchBackend
 
-        return TorchBackend(self.device, self.precision)
+        return TorchBackend(self.device, self.precision, self._cuda_graphs)
 
     def network(self, blueprint: Blueprint) -> Network:
         loaded: list[Network] = []
 
         def run(*inputs: DeviceArray) -> tuple[DeviceArray, ...]:
             if not loaded:
-                with self.stopwatch.stage("load"):
-                    loaded.append(self.backend.load(blueprint))
+                with _LOADING, self.stopwatch.stage("load"):
+                    if not loaded:
+                        loaded.append(self.backend.load(blueprint))
             return loaded[0](*inputs)
 
         return run

@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from mots.runtime.hub import model_folder
 
@@ -22,6 +22,8 @@ class Blueprint:
     per_frame: bool = False
     """Its inputs are whole frames: one shape lasts a whole video, so it pays to compile for that shape."""
     full_precision: bool = False
+    int8_layers: Literal["convolutions", "transformer"] | None = None
+    """For a network whose one input is frames: the layers that keep their accuracy in int8."""
 
     def build(self) -> Any:
         module, _, name = self.builder.partition(":")

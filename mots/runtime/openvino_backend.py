@@ -1,6 +1,7 @@
 """Networks on a CPU: converted once, cached on disk, and run by OpenVINO in the processor's fastest precision."""
 
 import os
+import platform
 import sys
 import tempfile
 import threading
@@ -14,6 +15,7 @@ from platformdirs import user_cache_path
 
 from mots.runtime import Network
 from mots.runtime.blueprint import Blueprint
+from mots.runtime.quantizing import quantized
 from mots.timing import Stopwatch
 
 # Importing OpenVINO sends usage statistics unless this module is missing, in which case it uses a silent stub.
@@ -21,7 +23,8 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 
 import openvino as ov  # noqa: E402
 
-_SHAPES_KEPT = 2
+_SHAPES_KEPT = 3
+_INT8_MACHINES = ("x86_64", "AMD64")  # on Arm, OpenVINO only simulates int8, and runs in fp16 by itself
 
 
 def cache_folder() -> Path:
@@ -37,7 +40,8 @@ class OpenVinoBackend:
     def load(self, blueprint: Blueprint) -> Network:
         folder = cache_folder() / f"{blueprint.builder.partition(':')[2]}-{blueprint.fingerprint()}"
         if not folder.exists():
-            _convert(blueprint, folder)
+            _store(_converted(blueprint), folder)
+        in_int8 = self._precision == "int8" and platform.machine() in _INT8_MACHINES
         # Pinned threads would fight the decoder's, and any second process's, for the same cores.
         options: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
         if self._precision == "fp32" or blueprint.full_precision:
@@ -48,7 +52,9 @@ class OpenVinoBackend:
         def compiled(shapes: tuple[tuple[int, ...], ...] | None) -> Any:
             with self._stopwatch.stage("load"):
                 model = self._core.read_model(folder / "model.xml")
-                if shapes:
+                if shapes and in_int8 and blueprint.int8_layers:
+                    model = self._core.read_model(_in_int8(model, blueprint.int8_layers, shapes[0], folder))
+                elif shapes:
                     model.reshape({index: list(shape) for index, shape in enumerate(shapes)})
                 return self._core.compile_model(model, "CPU", options).create_infer_request()
 
@@ -67,13 +73,23 @@ class OpenVinoBackend:
         return run
 
 
-def _convert(blueprint: Blueprint, folder: Path) -> None:
+def _in_int8(model: Any, layers: str, shape: tuple[int, ...], parent: Path) -> Path:
+    folder = parent / f"int8-{layers}-{'x'.join(map(str, shape))}"
+    if not folder.exists():
+        _store(quantized(model, layers, shape), folder)
+    return folder / "model.xml"
+
+
+def _converted(blueprint: Blueprint) -> Any:
     import torch
 
     module = blueprint.build()
     with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")
-        model = ov.convert_model(module, example_input=tuple(map(torch.from_numpy, module.example_inputs())))
+        return ov.convert_model(module, example_input=tuple(map(torch.from_numpy, module.example_inputs())))
+
+
+def _store(model: Any, folder: Path) -> None:
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         ov.save_model(model, Path(scratch, "network", "model.xml"), compress_to_fp16=False)

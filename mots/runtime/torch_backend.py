@@ -5,21 +5,38 @@ import torch
 
 from mots.runtime import DeviceArray, Network
 from mots.runtime.blueprint import Blueprint
+from mots.runtime.cuda_graphs import Forward, Graphed
+from mots.runtime.halving import Halving
 
 
 class TorchBackend:
-    def __init__(self, device: str, precision: str) -> None:
+    def __init__(self, device: str, precision: str, cuda_graphs: bool = False) -> None:
         self._device = torch.device(device)
         # fp16 keeps three more bits than bf16 and every GPU has it; autocast leaves softmax and norms in fp32.
-        self._half = precision == "auto" and device != "cpu"
+        self._half = precision != "fp32" and device != "cpu"
+        self._graphs = cuda_graphs and device == "cuda"
 
     def load(self, blueprint: Blueprint) -> Network:
         module = blueprint.build().to(self._device)
         half = self._half and not blueprint.full_precision
 
+        def forward(*inputs: torch.Tensor) -> tuple[torch.Tensor, ...]:
+            # A graph would go on reading autocast's cached weights after they are freed.
+            with torch.autocast(self._device.type, torch.float16, enabled=half, cache_enabled=False):
+                return tuple(module(*inputs))
+
+        network: Forward = Graphed(forward) if self._graphs and blueprint.per_frame else forward
+        halving = Halving()
+
         def run(*inputs: DeviceArray) -> tuple[DeviceArray, ...]:
-            with torch.inference_mode(), torch.autocast(self._device.type, torch.float16, enabled=half):
-                return tuple(module(*map(self._upload, inputs)))
+            count = len(inputs[0])
+
+            def run_part(part: slice) -> tuple[torch.Tensor, ...]:
+                return network(*(self._upload(array if part == slice(0, count) else array[part]) for array in inputs))
+
+            with torch.inference_mode():
+                parts = halving(count, run_part)
+                return parts[0] if len(parts) == 1 else tuple(map(torch.cat, zip(*parts, strict=True)))
 
         return run
 

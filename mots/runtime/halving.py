@@ -1,0 +1,34 @@
+"""Goes on with half the batch when a GPU runs out of memory."""
+
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+import torch
+
+from mots.errors import MotsError
+
+T = TypeVar("T")
+
+
+class Halving:
+    """Remembers what fitted, so that later batches do not fail first."""
+
+    def __init__(self) -> None:
+        self._most = sys.maxsize
+
+    def __call__(self, count: int, run: Callable[[slice], T]) -> list[T]:
+        """Calls `run` with consecutive parts of `count` items: all of them at once, if that fits."""
+        results, done = [], 0
+        while done < count or not results:
+            size = min(self._most, count - done)
+            try:
+                results.append(run(slice(done, done + size)))
+                done += size
+            except torch.OutOfMemoryError:
+                if size <= 1:
+                    raise MotsError(
+                        "The GPU has no memory left for one frame. Free some, or use --device cpu."
+                    ) from None
+                self._most = size // 2
+        return results

@@ -1,0 +1,44 @@
+"""Turns a network over whole frames into int8, calibrated on a picture that ships with the package."""
+
+import io
+from contextlib import redirect_stderr, redirect_stdout
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from mots.resizing import resize
+
+
+def quantized(model: Any, layers: str, shape: tuple[int, ...]) -> Any:
+    """`model` in int8 for inputs of `shape`. `layers` is "convolutions" or "transformer"."""
+    import nncf
+
+    model.reshape({0: list(shape)})
+    nncf.disable_logging()
+    options: dict[str, Any] = {"model_type": nncf.ModelType.TRANSFORMER}
+    if layers == "convolutions":
+        options = {"ignored_scope": nncf.Scope(types=["MatMul"], names=_after_backbone(model), validate=False)}
+    # Correcting biases for one picture would fit the network to that picture.
+    advanced = nncf.AdvancedQuantizationParameters(disable_bias_correction=True)
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):  # its progress bars
+        return nncf.quantize(model, nncf.Dataset(_samples(shape)), advanced_parameters=advanced, **options)
+
+
+def _after_backbone(model: Any) -> list[str]:
+    """The operations that no convolution depends on."""
+    needed, waiting = set(), [op for op in model.get_ops() if op.get_type_name() == "Convolution"]
+    while waiting:
+        if (op := waiting.pop()).get_friendly_name() not in needed:
+            needed.add(op.get_friendly_name())
+            waiting += [value.get_node() for value in op.input_values()]
+    return [name for op in model.get_ops() if (name := op.get_friendly_name()) not in needed]
+
+
+def _samples(shape: tuple[int, ...]) -> list[np.ndarray]:
+    """The picture as it is, and with finer detail and harder contrast, to find how large activations can get."""
+    with (files("mots.cli") / "sample.jpg").open("rb") as file:
+        picture = np.array(Image.open(file))
+    harsh = np.tile((1.6 * picture[:, ::-1] - 70).clip(0, 255).astype(np.uint8), (2, 3, 1))
+    return [resize(image, (shape[1], shape[2]))[None] for image in (picture, harsh)]
