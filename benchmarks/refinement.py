@@ -104,6 +104,10 @@ def accuracy(data, peer, ablation, cache):
     names = [sequence.name for sequence in WITH_IMAGES]
     rows = [[name, *(cell([each[s] for s in group]) for group in groups)] for name, each in scores.items()]
     print_table(["", *names, "Mean", "Held out"], rows)
+    given, better = list(scores.values())[:2]
+    for key in ("HOTA", "IDF1"):
+        gains = [better[sequence][key] - given[sequence][key] for sequence in WITH_IMAGES]
+        print(f"{key} gain: mean {mean(gains):+.2f}, least {min(gains):+.2f}\n")
     if not ablation:
         rows = [[name, *(f"{value:.1f}" for value in (*values, sum(values)))] for name, values in seconds.items()]
         print_table(["Seconds", *names, "All"], rows)
@@ -117,7 +121,7 @@ class Parade:
     def __init__(self, frame_count):
         self.frame_count = frame_count
 
-    def _blocks(self, index):
+    def blocks(self, index):
         for lane in range(3):
             lap, step = divmod(index + 30 * lane, self.crossing_frames)
             yield 3 * lap + lane, step, mots.Mask.from_crop(np.ones((80, 32), bool), 6 * step, 110 * lane, self.size)
@@ -125,15 +129,13 @@ class Parade:
     def __iter__(self):
         for index in range(self.frame_count):
             image = np.full((*self.size, 3), 110, np.uint8)
-            for number, _, mask in self._blocks(index):
+            for number, _, mask in self.blocks(index):
                 image[mask.window] = np.random.default_rng(number).integers(0, 256, 3)
             yield Frame(index, index / self.fps, image)
 
     def results(self):
         for index in range(self.frame_count):
-            seen = [
-                (2 * number + (step > 50), mask) for number, step, mask in self._blocks(index) if abs(step - 50) > 1
-            ]
+            seen = [(2 * number + (step > 50), mask) for number, step, mask in self.blocks(index) if abs(step - 50) > 1]
             objects = [mots.TrackedObject(track_id, "block", 1.0, mask) for track_id, mask in seen]
             yield mots.FrameResult(index, index / self.fps, self.size, objects)
 
@@ -149,7 +151,7 @@ def memory():
         video, start = Parade(round(60 * minutes * Parade.fps)), perf_counter()
         pairs = refined(video.results(), video, RefineSettings(), embedder, with_images=False)
         ids = {tracked.track_id for _, result in pairs for tracked in result.objects}
-        objects = {number for index in range(video.frame_count) for number, _, _ in video._blocks(index)}
+        objects = {number for index in range(video.frame_count) for number, _, _ in video.blocks(index)}
         frames_mb = video.frame_count * 3 * np.prod(video.size) / 1e6
         peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
         figures = minutes, frames_mb, peak_mb, perf_counter() - start, len(objects), len(ids)

@@ -18,7 +18,7 @@ from mots.refine.store import Store
 _APPEARANCE_WEIGHT = 18.0
 """Per unit of cosine distance."""
 _HALF_TRUST_VIEWS = 1.5
-_LOYALTY = 2.0
+_LOYALTY = 3.0
 _LOYAL_MOTION_FLOOR = -2.0  # the tracker may have known of camera motion, which the boxes do not show
 _BLIND_COST = 1.0
 

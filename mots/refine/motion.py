@@ -15,7 +15,6 @@ _POSITION_NOISE, _DRIFT, _SPEED_DRIFT = 0.25, 0.2, 0.2
 _SIZE_NOISE, _SIZE_DRIFT = 0.15, 0.05
 _TURN_COST = 1.0
 _TAIL = 4.0
-_BIAS = -1.0
 _RETURN_EVIDENCE = -3.0
 
 
@@ -55,8 +54,7 @@ def link_evidence(end: Course, start: Course, settings: LinkingSettings) -> floa
     if (end.is_crossing or start.is_crossing) and seconds > _COURSE_SECONDS:
         return _RETURN_EVIDENCE if settings.rejoin_after_leaving else -math.inf
     return (
-        _BIAS
-        + _log_density(error, _POSITION_NOISE + (_DRIFT + _SPEED_DRIFT * speed) * seconds, 2)
+        _log_density(error, _POSITION_NOISE + (_DRIFT + _SPEED_DRIFT * speed) * seconds, 2)
         + _log_density(math.log(start.size_px / end.size_px), _SIZE_NOISE + _SIZE_DRIFT * seconds, 1)
         - _TURN_COST * math.log1p(math.hypot(*turn) ** 2)
     )
