@@ -76,6 +76,8 @@ class Detections:
         )
         self.embeddings = None if embeddings is None else coerce.embeddings(embeddings)
         self.confidences = None if confidences is None else coerce.scores(confidences, "confidences")
+        self.key_rows: np.ndarray | None = None
+        """Between key frames: the row that each has in the key frame's detections, from which it was carried."""
         for name in ("scores", "class_names", "embeddings", "confidences"):
             if (column := getattr(self, name)) is not None and len(column) != count:
                 raise MotsError(f"Got {count} {'boxes' if self.boxes_only else 'masks'} but {len(column)} {name}.")

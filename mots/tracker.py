@@ -3,17 +3,17 @@
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from mots import coerce, plugins
 from mots.appearance.embedder import Embedder
+from mots.carrying import CarriedObjects
 from mots.classes import select_classes
 from mots.config import ConfigLike, load_config
 from mots.errors import MotsError
-from mots.flow import Carrier
 from mots.fusion import Fusion
 from mots.masks import Size, make_disjoint
 from mots.runtime import Runtime
@@ -32,19 +32,6 @@ def check_fps(fps: float) -> float:
     if not 0 < fps < math.inf:
         raise MotsError(f"The frame rate must be a positive number, got {fps}.")
     return fps
-
-
-@dataclass(frozen=True)
-class _KeyFrame:
-    detections: Detections
-    undetected: list[TrackedObject]
-    """Objects that the associator reported without a detection."""
-    carrier: Carrier
-
-    def carried(self, image: np.ndarray) -> tuple[Detections, list[TrackedObject]]:
-        masks, count = self.carrier.carry(image), len(self.detections)
-        found = self.detections.with_masks(masks[:count])[[mask.area > 0 for mask in masks[:count]]]
-        return found, [replace(t, mask=mask) for t, mask in zip(self.undetected, masks[count:], strict=True)]
 
 
 class Tracker:
@@ -71,7 +58,7 @@ class Tracker:
         self.associator: Associator = plugins.build(factory, options, "associator.", fps=fps, embedder=embedder)
         self._last = Frame(-1, -math.inf)
         self._image_size: Size | None = None
-        self._key: _KeyFrame | None = None
+        self._key: CarriedObjects | None = None
 
     def update(
         self, detections: Detections, image: np.ndarray | None = None, time_seconds: float | None = None
@@ -116,16 +103,14 @@ class Tracker:
             objects = self.associator.update(detections, frame)
         if carries:
             with self._stopwatch.stage("carry"):
-                undetected = [tracked for tracked in objects if tracked.propagated and tracked.mask.area]
-                masks = [*detections.crops, *(tracked.mask for tracked in undetected)]
-                self._key = _KeyFrame(detections, undetected, Carrier(frame.pixels, masks))
+                self._key = CarriedObjects(frame.pixels, detections, objects)
         return objects
 
     def _between_key_frames(self, frame: Frame) -> list[TrackedObject]:
         """The associator sees the carried masks too: they tell it where its tracks went, and confirm new ones."""
         assert self._key
         with self._stopwatch.stage("carry"):
-            detections, undetected = self._key.carried(frame.pixels)
+            detections, undetected = self._key.at(frame.pixels)
         with self._stopwatch.stage("associate"):
             objects = [replace(tracked, propagated=True) for tracked in self.associator.update(detections, frame)]
         reported = {tracked.track_id for tracked in objects}

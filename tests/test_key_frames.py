@@ -80,6 +80,17 @@ def test_a_changed_picture_is_a_key_frame_at_once(changed):
     assert film.shown == [0, 4]
 
 
+def test_a_weak_newcomer_is_confirmed_between_key_frames():
+    film = Film([[box(40, 60)] + [box(300, 100, 20, 40)] * (i >= 9) for i in range(18)])
+
+    def hesitant(images):
+        return [d.replace(confidences=np.array([0.9, 0.6][: len(d)])) for d in film(images)]
+
+    stream = mots.Pipeline([hesitant], associator="motion", key_frames=ASKED).stream(30)
+    assert [len(stream.update(image)) for image in film.images] == [1] * 11 + [2] * 7
+    assert film.shown == [0, 9]
+
+
 def test_a_change_of_size_is_a_key_frame():
     film = Film([[], [], []], [GROUND, GROUND, GROUND[:200, :500]])
     assert [result.image_size for result in film.tracked(key_frames=ASKED)] == [SIZE, SIZE, (200, 500)]

@@ -13,6 +13,7 @@ from mots_associators.identities import Identities
 from mots_associators.kalman import Filters
 from mots_associators.matching import Matcher
 from mots_associators.propagation import propagate
+from mots_associators.recent_views import RecentViews
 from mots_associators.scene import Scene
 from mots_associators.settings import AssociatorSettings
 from mots_associators.track import Matches, Track
@@ -31,10 +32,18 @@ class OnlineAssociator:
         self._last_seconds: float | None = None
         self._image_size: Size | None = None
         self._last_id = 0
+        self._recent_views = RecentViews(embedder, settings.appearance.reuse_seconds)
+        self._key_tracks: dict[int, Track] = {}  # by the row of their detection in the last key frame
+        self._key_is_familiar = np.zeros(0, bool)
 
     def update(self, detections: Detections, frame: Frame) -> list[TrackedObject]:
         self._predict(detections, frame)
-        scene = Scene(frame, detections, list(self.tracks), self._filters, self._embedder)
+        scene = Scene(frame, detections, list(self.tracks), self._filters, self._embedder, self._recent_views)
+        objects = self._associate(scene) if detections.key_rows is None else self._follow(scene, detections.key_rows)
+        self._last_seconds = frame.time_seconds
+        return objects
+
+    def _associate(self, scene: Scene) -> list[TrackedObject]:
         is_dormant = self._identities.dormant(scene)
         evidence, pairs = self._matcher.match(scene)
         # A dormant track competes for detections, but what it wins starts a young track that borrows its id.
@@ -48,14 +57,22 @@ class OnlineAssociator:
         for track, column in born:
             if track.lender:
                 self._filters.resume(self.tracks.index(track), self.tracks.index(track.lender), scene.measured[column])
-        seen = self._advance(scene, matches, is_familiar=familiarity > self.settings.identity.wait_evidence)
+        self._key_tracks = {column: track for track, column in matches}
+        self._key_is_familiar = familiarity > self.settings.identity.wait_evidence
+        seen = self._advance(scene, matches, self._key_is_familiar)
         lenders = {track.lender for track in young}
         searched = [row for row in missed if self.tracks[row].track_id and self.tracks[row] not in lenders]
-        carried = propagate(scene, searched, [track.mask for track, _ in matches], self.settings.propagation)
+        carried = propagate(scene, searched, [track.mask for track, _ in matches], self.settings)
         self._matcher.observe(scene, matches)
-        self._retire(frame.time_seconds)
-        self._last_seconds = frame.time_seconds
+        self._retire(scene.frame.time_seconds)
         return front_to_back(seen) + front_to_back(carried)
+
+    def _follow(self, scene: Scene, key_rows: np.ndarray) -> list[TrackedObject]:
+        """Between key frames there is nothing to decide: each carried mask stays with the track that took it."""
+        matches = [(self._key_tracks[row], i) for i, row in enumerate(key_rows.tolist()) if row in self._key_tracks]
+        rows = {track: row for row, track in enumerate(self.tracks)}
+        self._filters.correct([rows[track] for track, _ in matches], scene.measured[[i for _, i in matches]])
+        return front_to_back(self._advance(scene, matches, self._key_is_familiar[key_rows]))
 
     def _predict(self, detections: Detections, frame: Frame) -> None:
         if self._last_seconds is not None:

@@ -7,16 +7,18 @@ from mots.masks import Mask
 from mots.structures import TrackedObject
 from mots_associators.cues.siamese import TEMPLATE
 from mots_associators.scene import Scene
-from mots_associators.settings import PropagationSettings
+from mots_associators.settings import AssociatorSettings
 
 _MIN_HITS = 3
 _MIN_CONTRAST = 0.05  # on a blank wall or a black frame, a template matches everywhere equally well
 
 
-def propagate(scene: Scene, rows: list[int], taken: list[Mask], settings: PropagationSettings) -> list[TrackedObject]:
+def propagate(
+    scene: Scene, rows: list[int], taken: list[Mask], all_settings: AssociatorSettings
+) -> list[TrackedObject]:
     """Searches for the tracks in `rows`. What is found keeps clear of the `taken` masks."""
-    image = scene.frame.image
-    if image is None or not scene.frame.is_key:
+    image, now, settings = scene.frame.image, scene.frame.time_seconds, all_settings.propagation
+    if image is None:
         return []
     rows = [
         row
@@ -32,11 +34,18 @@ def propagate(scene: Scene, rows: list[int], taken: list[Mask], settings: Propag
     tracks = [scene.tracks[row] for row in rows]
     sizes = np.array([track.mask.bitmap.shape[::-1] for track in tracks])
     corners = scene.filters.values[rows, :2] - sizes / 2
-    templates = [track.memory[TEMPLATE].view for track in tracks]
-    found = siamese.search(scene.embedder, image, templates, np.concatenate([corners, corners + sizes], axis=1))
+    reuse_seconds = all_settings.appearance.reuse_seconds * scene.frame.is_timed
+    if due := [i for i, track in enumerate(tracks) if not track.search or now - track.search[0] > reuse_seconds]:
+        templates = [tracks[i].memory[TEMPLATE].view for i in due]
+        found = siamese.search(
+            scene.embedder, image, templates, np.concatenate([corners, corners + sizes], axis=1)[due]
+        )
+        for i, (shift, similarity, contrast) in zip(due, found, strict=True):
+            is_there = similarity >= settings.min_similarity and contrast >= _MIN_CONTRAST
+            tracks[i].search = now, shift if is_there else None
     carried = []
-    for track, corner, (offset, similarity, contrast) in zip(tracks, corners, found, strict=True):
-        if similarity >= settings.min_similarity and contrast >= _MIN_CONTRAST:
+    for track, corner in zip(tracks, corners, strict=True):
+        if track.search and (offset := track.search[1]) is not None:
             left, top = (corner + offset).round().astype(int).tolist()
             mask = Mask.from_crop(track.mask.bitmap, left, top, track.mask.image_size).without(taken)
             if mask.area >= settings.min_visible_share * track.mask.area:

@@ -11,6 +11,7 @@ from mots.calibration import logit
 from mots.masks import box_areas, box_intersections
 from mots.structures import Detections, Frame
 from mots_associators.kalman import Filters, to_centre_size
+from mots_associators.recent_views import RecentViews
 from mots_associators.track import Matches, Track
 
 
@@ -22,6 +23,7 @@ class Scene:
     filters: Filters
     """Row i is the prediction for track i in this frame."""
     embedder: Embedder
+    recent_views: RecentViews
     _views: dict[int, View] = field(default_factory=dict)
 
     @cached_property
@@ -70,7 +72,7 @@ class Scene:
         columns = list(columns)
         missing = [column for column in dict.fromkeys(columns) if column not in self._views]
         masks = [self.detections.crops[column] for column in missing]
-        made = self.embedder.views(self.frame.pixels, masks)
+        made = self.recent_views(self.frame, masks)
         self._views.update(zip(missing, made, strict=True))
         return [self._views[column] for column in columns]
 
@@ -81,8 +83,6 @@ class Scene:
 
     def due(self, matches: Matches, key: str, interval_seconds: float) -> Matches:
         """The matches whose memory under `key` is missing, or is old and can be renewed from a confident detection."""
-        if not self.frame.is_key:  # a carried mask may have slipped onto something else
-            return []
         oldest_seconds = self.frame.time_seconds - interval_seconds + 1e-6
         return [
             (track, column)

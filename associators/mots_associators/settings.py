@@ -54,6 +54,8 @@ class AppearanceCueSettings(Settings):
     vector_level: float = 0.5
     refresh_seconds: NonNegative = 0.2
     """How often a track that is in no doubt is embedded, to keep its memory fresh."""
+    reuse_seconds: NonNegative = 0.09
+    """For this long, a view stands for a mask that has hardly moved, and a Siamese search is not repeated."""
     memory_rate: Share = 0.15
     max_occlusion: Share = 0.3
     """A view of which a nearer object's box covers more than this hardly enters the memory."""

@@ -6,6 +6,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from mots.masks import Mask
 from mots.structures import TrackedObject
 
@@ -34,6 +36,8 @@ class Track:
     lender: Track | None = None
     claims: dict[Track, float] = field(default_factory=dict)
     """The mean evidence that it is each of these earlier tracks."""
+    search: tuple[float, np.ndarray | None] | None = None
+    """When it was last searched for, and at what offset from its predicted place it was found, if it was."""
     votes: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -42,7 +46,7 @@ class Track:
 
     def hit(self, mask: Mask, class_name: str, score: float, log_odds: float, seconds: float, rate: float) -> None:
         self.mask, self.score, self.seen_seconds = mask, score, seconds
-        self.hits, self.misses = self.hits + 1, 0
+        self.hits, self.misses, self.search = self.hits + 1, 0, None
         self.belief += (log_odds - self.belief) * max(rate, 1 / self.hits)
         self.votes[class_name] += 1
         votes = self.lender.votes + self.votes if self.lender else self.votes
