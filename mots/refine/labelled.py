@@ -19,10 +19,12 @@ from mots.refine.settings import FillingSettings, LabelledVideo, RefineSettings,
 from mots.refine.store import Store
 from mots.refine.survey import survey
 from mots.refine.training import between_tracklets
+from mots.runtime.threads import one_blas_thread
 from mots.streaming import read_ahead
 from mots.structures import FrameResult, TrackedObject
 
 
+@one_blas_thread()
 def lesson_of(video: LabelledVideo, training: TrainingSettings, embedder: Embedder) -> Lesson:
     source, truth = (
         open_source(existing(video.source), video.fps),

@@ -12,10 +12,12 @@ from mots.refine.merging import Appearance, merge
 from mots.refine.settings import RefineSettings
 from mots.refine.store import Store
 from mots.refine.survey import Survey
+from mots.runtime.threads import one_blas_thread
 
 _FRAME_LESSON_WEIGHT = 0.3  # beside real changes of look, made-up ones teach less
 
 
+@one_blas_thread()
 def link(
     store: Store, survey: Survey, settings: RefineSettings, labelled: Sequence[Lesson] = ()
 ) -> tuple[list[np.ndarray], dict[str, Histograms]]:

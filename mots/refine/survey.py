@@ -15,6 +15,7 @@ from mots.refine.motion import course
 from mots.refine.search import Plate, Search, Sighting
 from mots.refine.settings import FillingSettings, RefineSettings
 from mots.refine.store import Store
+from mots.runtime.threads import one_blas_thread
 from mots.structures import Frame
 
 _STEP_SECONDS = 0.07  # frames closer together show nothing new: at 30 fps, every third is looked at
@@ -49,6 +50,7 @@ def blind_survey(store: Store) -> Survey:
     return Survey(np.interp(np.arange(store.frame_count), indices, seconds) if indices else np.zeros(0))
 
 
+@one_blas_thread()
 def survey(
     store: Store,
     frames: Iterable[Frame],
