@@ -58,7 +58,7 @@ class Sam2Follower:
         self,
         runtime: Runtime,
         model: str = "facebook/sam2.1-hiera-tiny",
-        input_pixels: Annotated[int, Field(ge=128 * 128, le=2048 * 2048)] = 590_000,
+        input_pixels: Annotated[int, Field(ge=128 * 128, le=2048 * 2048)] = 1024 * 1024,
         memory_frames: Annotated[int, Field(ge=1, le=MAX_FRAMES)] = MAX_FRAMES,
     ) -> None:
         self._encoder, self._reader, self._decoder, self._memory_encoder = _networks(runtime, model)
