@@ -17,20 +17,12 @@ from mots.io.writer import SequenceInfo, TextWriter
 from mots.pipeline import Pipeline
 from mots.running.interrupts import HeldInterrupts
 from mots.running.outcomes import Summary
-from mots.streaming import read_ahead
+from mots.streaming import map_behind, read_ahead
 from mots.structures import Detections, Frame, FrameResult
 from mots.timing import Stopwatch
 
 T = TypeVar("T")
 Results = Iterator[tuple[Frame, FrameResult]]
-
-
-def track_source(pipeline: Pipeline, source: Source, limit: int | None = None) -> Results:
-    frames = islice(source, limit)
-    if not source.is_live:
-        return pipeline.results(frames, source.fps, source.name)
-    stream = pipeline.stream(source.fps)  # reading ahead would make each frame stale before its turn
-    return ((frame, stream.update(frame.pixels, frame.time_seconds)) for frame in frames)
 
 
 def track_saved(
@@ -130,7 +122,9 @@ def write_results(
             stack.enter_context(closing(form.open_writer(path, sequence)))
             for path, form in zip(paths, targets.values(), strict=True)
         ]
-        for frame, result in interrupts.between(results):
+
+        def write(tracked: tuple[Frame, FrameResult]) -> None:
+            frame, result = tracked
             with stopwatch.stage("write"):
                 for writer in writers:
                     writer.write(result, frame)
@@ -139,6 +133,8 @@ def write_results(
             summary.frame_count += 1
             summary.mask_count += len(result)
             summary.class_of_track.update((tracked.track_id, tracked.class_name) for tracked in result.objects)
+
+        for _ in stack.enter_context(closing(map_behind(write, interrupts.between(results), depth=4))):
             on_frame()
     return summary
 

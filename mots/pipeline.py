@@ -15,7 +15,7 @@ from mots.appearance.embedder import Embedder
 from mots.config import ConfigLike, load_config
 from mots.detection import DetectionStage, Detector, StreamDetector
 from mots.errors import MotsError
-from mots.io.sources import DEFAULT_FPS, open_source
+from mots.io.sources import DEFAULT_FPS, Source, open_source
 from mots.key_frames import KeyFrames
 from mots.runtime import Runtime
 from mots.streaming import batches, map_behind, read_ahead
@@ -80,15 +80,21 @@ class Pipeline:
     def track(
         self, source: str | Path, fps: float | None = None, frames: int | None = None, prompt: Any = None
     ) -> Iterator[FrameResult]:
-        """Tracks a video or a folder of frames. `fps` is for a source that has no rate; `frames` stops it early.
+        """Tracks a video, a folder of frames, a camera or a URL. `fps` is for a source that has no rate.
 
-        With a `prompt`, it follows just the objects that the prompt marks.
+        `frames` stops it early. With a `prompt`, it follows just the objects that the prompt marks.
         """
         opened = open_source(source, None if fps is None else check_fps(fps))
-        wanted = islice(opened, frames)
         if prompt is not None:
-            return (result for _, result in self.follow(wanted, opened.fps, prompt))
-        return (result for _, result in self.results(wanted, opened.fps, opened.name))
+            return (result for _, result in self.follow(islice(opened, frames), opened.fps, prompt))
+        return (result for _, result in self.results_of(opened, frames))
+
+    def results_of(self, source: Source, limit: int | None = None) -> Iterator[tuple[Frame, FrameResult]]:
+        frames = islice(source, limit)
+        if not source.is_live or self.detection.clip_detector:
+            return self.results(frames, source.fps, source.name)
+        stream = self.stream(source.fps)  # reading ahead would make each frame stale before its turn
+        return ((frame, stream.update(frame.pixels, frame.time_seconds)) for frame in frames)
 
     def follow(self, frames: Iterable[Frame], fps: float, prompt: Any) -> Iterator[tuple[Frame, FrameResult]]:
         from mots.following import follow

@@ -62,7 +62,7 @@ class OnlineAssociator:
         seen = self._advance(scene, matches, self._key_is_familiar)
         lenders = {track.lender for track in young}
         searched = [row for row in missed if self.tracks[row].track_id and self.tracks[row] not in lenders]
-        carried = propagate(scene, searched, [track.mask for track, _ in matches], self.settings)
+        carried = propagate(scene, searched, [track.mask for track, _ in matches], self.settings.propagation)
         self._matcher.observe(scene, matches)
         self._retire(scene.frame.time_seconds)
         return front_to_back(seen) + front_to_back(carried)

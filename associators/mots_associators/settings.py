@@ -55,7 +55,7 @@ class AppearanceCueSettings(Settings):
     refresh_seconds: NonNegative = 0.2
     """How often a track that is in no doubt is embedded, to keep its memory fresh."""
     reuse_seconds: NonNegative = 0.09
-    """For this long, a view stands for a mask that has hardly moved, and a Siamese search is not repeated."""
+    """For this long, a view stands for a mask that has hardly moved."""
     memory_rate: Share = 0.15
     max_occlusion: Share = 0.3
     """A view of which a nearer object's box covers more than this hardly enters the memory."""
@@ -119,6 +119,8 @@ class LifeSettings(Settings):
 class PropagationSettings(Settings):
     max_seconds: NonNegative = 0.5
     """For how long a track that the detector misses is searched for, and its mask carried along. 0 turns it off."""
+    retry_seconds: NonNegative = 0.09
+    """How soon a search that failed is repeated."""
     min_similarity: Share = 0.75
     min_visible_share: Share = 0.5
 

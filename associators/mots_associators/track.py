@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
-
-import numpy as np
 
 from mots.masks import Mask
 from mots.structures import TrackedObject
@@ -36,8 +35,8 @@ class Track:
     lender: Track | None = None
     claims: dict[Track, float] = field(default_factory=dict)
     """The mean evidence that it is each of these earlier tracks."""
-    search: tuple[float, np.ndarray | None] | None = None
-    """When it was last searched for, and at what offset from its predicted place it was found, if it was."""
+    next_search_seconds: float = -math.inf
+    """After a search for it has failed, the next one waits until then."""
     votes: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -46,7 +45,7 @@ class Track:
 
     def hit(self, mask: Mask, class_name: str, score: float, log_odds: float, seconds: float, rate: float) -> None:
         self.mask, self.score, self.seen_seconds = mask, score, seconds
-        self.hits, self.misses, self.search = self.hits + 1, 0, None
+        self.hits, self.misses = self.hits + 1, 0
         self.belief += (log_odds - self.belief) * max(rate, 1 / self.hits)
         self.votes[class_name] += 1
         votes = self.lender.votes + self.votes if self.lender else self.votes

@@ -105,7 +105,7 @@ def _results(task: Task, pipeline: Pipeline, journal: Journal | None) -> _Result
         detector = journal.around(pipeline.detection.for_source(source.name))
         results = pipeline.results(islice(source, recipe.limit), source.fps, source.name, detector=detector)
     else:
-        results = jobs.track_source(pipeline, source, recipe.limit)
+        results = pipeline.results_of(source, recipe.limit)
     if journal:
         results = _tapped(results, lambda *_: journal.begin())
     if recipe.refine:

@@ -19,7 +19,8 @@ class Halving:
 
     def __call__(self, count: int, run: Callable[[slice], T]) -> list[T]:
         """Calls `run` with consecutive parts of `count` items: all of them at once, if that fits."""
-        results, done = [], 0
+        results: list[T] = []
+        done = 0
         while done < count or not results:
             size = min(self._most, count - done)
             try:

@@ -44,6 +44,8 @@ class OpenVinoBackend:
         in_int8 = self._precision == "int8" and platform.machine() in _INT8_MACHINES
         # Pinned threads would fight the decoder's, and any second process's, for the same cores.
         options: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+        # With its fused kernels, the same input gives one of several outputs, depending on the timing of its threads.
+        options["SNIPPETS_MODE"] = "DISABLE"
         if self._precision == "fp32" or blueprint.full_precision:
             options["INFERENCE_PRECISION_HINT"] = "f32"
         lock = threading.Lock()
