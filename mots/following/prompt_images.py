@@ -12,6 +12,7 @@ from mots.limits import check_frame_size, check_object_count
 
 _MOTS_IGNORE = 10_000
 _SAME_COLOUR_DISTANCE = 40  # more than compression shifts a flat colour, and less than palettes keep between two
+_MAX_THIN_OBJECTS = 8
 _WHITE = np.full(3, 255)
 
 
@@ -34,11 +35,14 @@ def ids_of(values: np.ndarray) -> np.ndarray:
     white = 65_535 if values.max() == 65_535 else 255
     is_grey = (values > white // 8) & (values < white - white // 8)
     # Anti-aliasing and compression leave shades along the edges, but never an area of one grey.
-    is_shaded = is_grey.any() or ((values >= white - white // 8) & (values < white)).any()
-    has_soft_edges = is_shaded and is_grey.mean() < 0.2 and (_flat(values) & is_grey).sum() <= 0.1 * is_grey.sum()
+    has_shades = is_grey.any() or ((values >= white - white // 8) & (values < white)).any()
+    has_soft_edges = has_shades and is_grey.mean() < 0.2 and (_flat(values) & is_grey).sum() <= 0.1 * is_grey.sum()
     if np.isin(values, (0, white)).all() or (has_soft_edges and white - white // 8 <= values.max() <= white):
         return (values > white // 2).astype(np.int64)
     _refuse_photo(_flat(values))
+    if _is_shaded(values):
+        levels = np.unique(values[_flat(values)]).astype(np.int64)
+        return levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, values)]
     return np.where(values == (VOID if values.max() <= VOID else _MOTS_IGNORE), 0, values).astype(np.int64)
 
 
@@ -47,7 +51,13 @@ def _is_indexed(image: Image.Image) -> bool:
     indices = np.asarray(image)
     colours = np.asarray(image.convert("RGBA"))
     is_blank = ~colours[..., :3].any(axis=-1) | (colours[..., 3] == 0)
-    return bool(is_blank[indices == 0].any() or not is_blank.any())
+    return bool(is_blank[indices == 0].any() or not is_blank.any()) and not _is_shaded(indices)
+
+
+def _is_shaded(values: np.ndarray) -> bool:
+    """Whether most values occur only along edges, as anti-aliasing leaves them. A few such are thin objects."""
+    solid_count = len(np.unique(values[_flat(values)]))
+    return len(np.unique(values)) > solid_count + max(_MAX_THIN_OBJECTS, solid_count)
 
 
 def _flat(values: np.ndarray) -> np.ndarray:

@@ -57,6 +57,14 @@ def test_compression_adds_no_objects(tmp_path):
     assert boxes_by_id(tmp_path / "first.jpg") == {1: LARGE.box_xyxy}
 
 
+@pytest.mark.parametrize("mode", ["RGB", "L", "P"])
+def test_soft_edges_add_no_objects(tmp_path, mode):
+    image = coloured((0, 0, 0), (250, 10, 10), (10, 200, 250)).rotate(10, Image.Resampling.BICUBIC)
+    (image.quantize(64) if mode == "P" else image.convert(mode)).save(tmp_path / "first.png")
+    areas = [prompt.mask.area for prompt in read_prompts(tmp_path / "first.png")]
+    assert areas == pytest.approx([LARGE.area, SMALL.area], rel=0.1)
+
+
 def test_text_gives_boxes_points_frames_ids_and_classes():
     first, second = read_prompts(["box=1,2,30,40 not=5,6 class=traffic light", "point=7,8 point=9,10 frame=12 id=1"])
     assert (first.track_id, first.frame, first.class_name) == (2, 0, "traffic light")
