@@ -15,7 +15,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from statistics import mean
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 
@@ -119,9 +119,9 @@ def peer_frame(found, image):
 
 def measure(run, group):
     """The figure to tune by, and the row's cells."""
-    start = perf_counter()
+    start = process_time()
     results = [run(loaded) for loaded in group]
-    milliseconds = 1000 * (perf_counter() - start) / sum(len(loaded.images) for loaded in group)
+    milliseconds = 1000 * (process_time() - start) / sum(len(loaded.images) for loaded in group)
     scores = {loaded.sequence: loaded.truth.score(result) for loaded, result in zip(group, results, strict=True)}
     held_out = [sequence for sequence in scores if sequence.held_out]
     if group[0].embeddings is None:
@@ -185,7 +185,7 @@ def main():
             rows.append([name, *measure(lambda loaded, p=pipeline: run_shaken(p, loaded), group)[1]])
         if arguments.peers is not None:
             rows += [tuned_peer(name, group) for name in arguments.peers or PEERS]
-        print_table(["", *headers[kind], "ms a frame"], rows)
+        print_table(["", *headers[kind], "CPU ms a frame"], rows)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import argparse
 from collections import defaultdict
 from itertools import islice, pairwise
 from pathlib import Path
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 
@@ -110,11 +110,11 @@ def main():
         samples = defaultdict(list)
         for frame, found, identities in labelled_frames(pipeline, sequence, data):
             for name, extract in ways.items():
-                start = perf_counter()
+                start = process_time()
                 samples[name] += zip(
                     [frame.time_seconds] * len(found), identities, extract(frame.image, found), strict=True
                 )
-                costs[name].append((perf_counter() - start) / max(len(found), 1))
+                costs[name].append((process_time() - start) / max(len(found), 1))
         for name in ways:
             figures[name].append(retrieval(samples[name]))
     rows = [

@@ -33,7 +33,7 @@ def _boxmot(name, frames, fps, options):
     from boxmot.trackers.config import load_tracker_config
     from boxmot.trackers.specs import TrackerSpec
 
-    logging.getLogger("boxmot").setLevel(logging.ERROR)
+    logging.disable(logging.WARNING)
     has_images, defaults = frames[0].image_bgr is not None, load_tracker_config(name, None, {})
     wanted = {"frame_rate": round(fps), "use_embeddings": has_images}
     wanted |= {} if has_images else {"use_cmc": False, "cmc_off": True}

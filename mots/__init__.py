@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from mots.clips.sequences import InstanceSequences
     from mots.config import Config
     from mots.errors import MotsError
+    from mots.following.prompts import Prompt
     from mots.io.formats import read_tracks
     from mots.masks import Mask
     from mots.overlay import Overlay
@@ -25,6 +26,7 @@ __all__ = [
     "MotsError",
     "Overlay",
     "Pipeline",
+    "Prompt",
     "Stream",
     "TrackedObject",
     "Tracker",
@@ -44,6 +46,7 @@ _MODULES = {
     "MotsError": "errors",
     "Overlay": "overlay",
     "Pipeline": "pipeline",
+    "Prompt": "following.prompts",
     "Stream": "pipeline",
     "TrackedObject": "structures",
     "Tracker": "tracker",
