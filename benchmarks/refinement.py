@@ -140,13 +140,10 @@ class Parade:
             yield mots.FrameResult(index, index / self.fps, self.size, objects)
 
 
-def coarse_colours(crops):
-    """Stands in for the network, whose memory does not depend on the length of the video."""
-    return crops[:, ::16, ::16] / 255
-
-
 def memory():
-    embedder, rows = Embedder(AppearanceSettings(model="__main__:coarse_colours"), Runtime("cpu")), []
+    """A light encoder stands in for the network, whose memory does not depend on the length of the video."""
+    encoder = f"{Path(__file__).parent.parent / 'examples' / 'custom_encoder.py'}:blocks"
+    embedder, rows = Embedder(AppearanceSettings(model=encoder), Runtime("cpu")), []
     for minutes in (1, 60):
         video, start = Parade(round(60 * minutes * Parade.fps)), perf_counter()
         pairs = refined(video.results(), video, RefineSettings(), embedder, with_images=False)
