@@ -61,10 +61,15 @@ def canonical(name: str) -> str:
     return _ALIASES.get("".join(name.lower().replace("_", " ").split()), name.strip())
 
 
+class _InAnyCase(frozenset[str]):
+    def __contains__(self, name: object) -> bool:
+        return any(own.lower() == str(name).lower() for own in self)
+
+
 def select_classes(wanted: Iterable[str], available: Iterable[str] | None) -> frozenset[str]:
     """The `available` classes that `wanted` names, in any letter case. With None, any name is taken on trust."""
     if available is None:
-        return frozenset(canonical(name) for name in wanted)
+        return _InAnyCase(canonical(name) for name in wanted)
     known = {canonical(name).lower(): canonical(name) for name in available}
     for name in wanted:
         if canonical(name).lower() not in known:

@@ -40,6 +40,9 @@ def validate(model: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
         if fault["type"] != "extra_forbidden":
             raise MotsError(f"Bad value {fault['input']!r} for the setting '{key}': {fault['msg']}.") from None
         known = keys_of(model, prefix)
+        if key in known:
+            nested = key.replace(".", ": {") + ": VALUE" + "}" * key.count(".")
+            raise MotsError(f"Only --set takes a dotted key such as '{key}'. Nest it here: {nested}") from None
         # The right name under the wrong heading is likelier than a look-alike under the given one.
         misplaced = [name for name in known if name.rpartition(".")[2] == fault["loc"][-1]]
         if misplaced:

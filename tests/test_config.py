@@ -3,7 +3,7 @@ import pytest
 import mots
 from mots.config import load_config, preset_names
 from mots.errors import MotsError
-from scenes import ROOT
+from scenes import ROOT, box, found
 
 
 def test_changes_apply_over_a_file_in_order(tmp_path):
@@ -47,7 +47,14 @@ def test_a_mistake_is_explained(assignment, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a: [", "not valid YAML"), ("- 1", "key: value"), ("a: !!python/object/apply:os.getcwd []", "not valid YAML")],
+    [
+        ("a: [", "not valid YAML"),
+        ("- 1", "key: value"),
+        ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        ("classes: [2024-13-45]", "not valid YAML"),
+        ("fusion: {threshold: 0.3}\ndevice: cpu\nfusion: {vote: false}", "line 3 .*'fusion' is given twice"),
+        ("fusion.threshold: 0.4", "Nest it here: fusion: {threshold: VALUE}"),
+    ],
 )
 def test_a_bad_file_is_explained(tmp_path, text, message):
     (tmp_path / "bad.yaml").write_text(text)
@@ -58,3 +65,13 @@ def test_a_bad_file_is_explained(tmp_path, text, message):
 def test_an_unknown_preset_suggests_the_right_one():
     with pytest.raises(MotsError, match="Did you mean 'default'"):
         load_config("defualt")
+
+
+def test_a_key_may_override_one_that_was_merged_in(tmp_path):
+    (tmp_path / "a.yaml").write_text("detectors: [&first {name: default, flip: false}, {<<: *first, flip: true}]")
+    assert [detector.flip for detector in load_config(tmp_path / "a.yaml").detectors] == [False, True]
+
+
+def test_classes_of_ones_own_are_chosen_in_any_letter_case():
+    detections = found(box(10, 10), box(200, 10), name=["Widget", "gadget"])
+    assert mots.Tracker(classes=["widget"]).update(detections).class_names == ["Widget"]
