@@ -1,13 +1,12 @@
 """Completes ground truth with what its surroundings say: the frame base and the length of the video."""
 
-import configparser
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from mots.errors import MotsError
 from mots.evaluation.benchmarks import BENCHMARKS, Benchmark, get_benchmark
 from mots.evaluation.scoring import Truth
+from mots.io import seqinfo
 from mots.io.collection import find_sequences
 from mots.io.mots_text import KITTI_SIZES
 from mots.io.tracks import Tracks
@@ -28,18 +27,10 @@ def in_context(tracks: Tracks, path: Path, benchmark: Benchmark | None) -> Track
     if not tracks.numbers_frames_freely or tracks.frame_count:
         return tracks
     folder = path.absolute().parent
-    declared = _declared_length(folder.parent / "seqinfo.ini") if folder.name == "gt" else None
+    declared = int(seqinfo.declared(folder.parent, "seqLength") or 0) if folder.name == "gt" else 0
     if benchmark:
         tracks = tracks.numbered_from(benchmark.first_frame)
     elif tracks.image_size in KITTI_SIZES:
         benchmark = BENCHMARKS["kitti-mots"]
     official = benchmark.training_length(path.stem) if benchmark else None
     return replace(tracks, frame_count=declared or (official if official and official >= tracks.length else None))
-
-
-def _declared_length(seqinfo: Path) -> int | None:
-    parser = configparser.ConfigParser()
-    with suppress(configparser.Error, ValueError):
-        parser.read(seqinfo, encoding="utf-8-sig")
-        return parser.getint("Sequence", "seqLength")
-    return None
