@@ -85,7 +85,7 @@ def evaluate(
     rules = Rules(get_benchmark(benchmark) if benchmark else None, first_frame, semi_supervised)
     report = Report()
     with unpacked(existing(truth)) as true_files, unpacked(existing(result)) as files:
-        truths = find_sequences(true_files.path, is_truth=True)
+        truths = find_sequences(true_files.path, is_truth=True, semi_supervised=semi_supervised)
         if truths.catalog and not truths.catalog.has_truth:
             raise MotsError(f"{truth} lists videos but has no annotations: only the server can score this split.")
         rules = replace(rules, catalog=truths.catalog)

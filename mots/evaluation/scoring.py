@@ -25,10 +25,16 @@ class Scores:
     summarise: Callable[[list[Any]], Metrics]
     notes: list[str] = field(default_factory=list)
     """What the user should know before believing the figures."""
+    strays: Mapping[str, Tally] = field(default_factory=dict)
+    """The result's classes that this ground truth lacks. They are false positives if another sequence's has them."""
+
+    @property
+    def all_tallies(self) -> dict[str, Any]:
+        return {**self.strays, **self.tallies}
 
     def events(self, class_name: str) -> list[dict[str, Any]]:
         """Each switch, miss and false positive of a class."""
-        if not isinstance(tally := self.tallies.get(class_name), Tally | None):
+        if not isinstance(tally := self.all_tallies.get(class_name), Tally | None):
             raise MotsError(
                 "DAVIS and YouTube-VIS match whole tracks, so there are no events to list. Leave --events out."
             )
@@ -39,7 +45,8 @@ def pool(sequences: Iterable[Scores]) -> dict[str, Metrics]:
     """The metrics of each class over all the sequences, as the benchmarks pool them: counts first, rates after."""
     scores = list(sequences)
     names = dict.fromkeys(name for each in scores for name in each.tallies)
-    return {name: scores[0].summarise([s.tallies[name] for s in scores if name in s.tallies]) for name in names}
+    tallies = [each.all_tallies for each in scores]
+    return {name: scores[0].summarise([own[name] for own in tallies if name in own]) for name in names}
 
 
 class Truth:
@@ -62,8 +69,14 @@ class Truth:
         first_frame, pairs = self._aligned(result, first_frame, notes)
         refuse(result.range_faults(first_frame, self.tracks.frame_count))
         notes += self._doubts(result, first_frame)
-        tallies = {_BENCHMARK_NAMES.get(name, name): Tally(pairs.of_class(name)) for name in self.classes}
-        return Scores(tallies, partial(tracking_metrics.summarise, boxes=self.tracks.boxes_only), notes)
+        others = {row.class_name for row in result.rows}.difference(self.classes, [IGNORE])
+        if self.tracks.format != "jsonl":  # no other format has any class but these two
+            others &= {"car", "person"}
+        tallies, strays = (
+            {_BENCHMARK_NAMES.get(name, name): Tally(pairs.of_class(name)) for name in names}
+            for names in (self.classes, others)
+        )
+        return Scores(tallies, partial(tracking_metrics.summarise, boxes=self.tracks.boxes_only), notes, strays)
 
     def _aligned(self, result: Table, given: int | None, notes: list[str]) -> tuple[int, Pairs]:
         """Finds a result's frame base. A frame that cannot exist is proof of the other base; a better fit is not."""

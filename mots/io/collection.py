@@ -14,9 +14,11 @@ from mots.io.tracks import Tracks
 from mots.io.youtube_vis import Catalog, Document
 
 _TRUTH_FOLDERS = ("instances_txt", "instances", "Annotations_unsupervised", "Annotations", "480p", "train")
+# The downloads of DAVIS's two tasks unpack into one root, and number their objects differently.
+_SEMI_SUPERVISED_FOLDERS = ("Annotations", *_TRUTH_FOLDERS)
 _NOT_RESULTS = re.compile(
-    r"\..*|__macosx|jpegimages|imagesets|images?(_0\d)?|img1|det|seqmaps?|(readme|licen[cs]e).*|.*\.partial(\.\w+)?"
-    r"|.*_summary\.txt",
+    r"\..*|__macosx|jpegimages|imagesets|images?(_0\d)?|img1|det|seqmaps?|readme.*|licen[cs]es?(\.\w+)?"
+    r"|.*\.partial(\.\w+)?|.*_summary\.txt",
     re.IGNORECASE,
 )
 _MAX_DEPTH = 4
@@ -46,7 +48,11 @@ def _key(name: str) -> str:
 
 
 def find_sequences(
-    path: Path, is_truth: bool = False, catalog: Catalog | None = None, format: str | None = None
+    path: Path,
+    is_truth: bool = False,
+    catalog: Catalog | None = None,
+    format: str | None = None,
+    semi_supervised: bool = False,
 ) -> Collection:
     """`catalog` gives names to the videos and classes of a YouTube-VIS results list."""
     path = existing(path)
@@ -61,7 +67,8 @@ def find_sequences(
         return single(path.resolve().parents[1].name if is_gt else path.stem, path)
     if (truth := path / "gt" / "gt.txt").is_file():
         return single(path.resolve().name, truth)
-    if paths := _search(path, is_truth, _MAX_DEPTH):
+    truth_folders = _SEMI_SUPERVISED_FOLDERS if semi_supervised else _TRUTH_FOLDERS
+    if paths := _search(path, truth_folders if is_truth else (), _MAX_DEPTH):
         if any(file.suffix.lower() == ".json" for file in paths.values()):
             return _videos(list(paths.values()), catalog)
         return Collection({name: Stored(file, partial(load, file, format, is_truth)) for name, file in paths.items()})
@@ -71,11 +78,11 @@ def find_sequences(
     raise MotsError(f"Found no {kind} in {path}. Give the folder with a text file, JSON or PNG folder per sequence.")
 
 
-def _search(folder: Path, is_truth: bool, depth: int) -> dict[str, Path]:
+def _search(folder: Path, preferred_names: tuple[str, ...], depth: int) -> dict[str, Path]:
     children = [path for path in natural_order(folder.iterdir()) if not _NOT_RESULTS.fullmatch(path.name)]
     folders = [path for path in children if path.is_dir()]
-    for preferred in (folder / name for name in _TRUTH_FOLDERS if is_truth and depth):
-        if preferred in folders and (found := _search(preferred, is_truth, depth - 1)):
+    for preferred in (folder / name for name in preferred_names if depth):
+        if preferred in folders and (found := _search(preferred, preferred_names, depth - 1)):
             return found
 
     def files(suffix: str) -> dict[str, Path]:
@@ -87,7 +94,7 @@ def _search(folder: Path, is_truth: bool, depth: int) -> dict[str, Path]:
     if found := found or files(".json"):
         return found
     for child in folders if depth else ():
-        for name, path in _search(child, is_truth, depth - 1).items():
+        for name, path in _search(child, preferred_names, depth - 1).items():
             if found.setdefault(name, path) != path:
                 raise MotsError(
                     f"Both {found[name]} and {path} are called '{name}'. Give the folder of the one you mean."

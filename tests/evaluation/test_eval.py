@@ -184,3 +184,29 @@ def test_more_tracks_than_davis_holds_are_refused(tmp_path):
     truth = write(walk(1), tmp_path / "t", "davis")
     specks = [frame(0, [(i, "object", block(i % 96, i // 96, 1, 1)) for i in range(300)])]
     assert "over the limit of 254" in mots("eval", truth, write(specks, tmp_path / "r.jsonl", "jsonl")).error
+
+
+def test_a_false_positive_counts_in_a_sequence_whose_truth_lacks_its_class(tmp_path):
+    dog, cat, bird = ((i, name, block(20 * i, 0, 9, 9)) for i, name in enumerate(("dog", "cat", "bird"), 1))
+    for name, true_objects, objects in (("a", [dog], [dog]), ("b", [cat], [dog, cat, bird])):
+        write([frame(0, true_objects)], tmp_path / "truth" / f"{name}.jsonl", "jsonl")
+        write([frame(0, objects)], tmp_path / "ours" / f"{name}.jsonl", "jsonl")
+    scores = mots("eval", tmp_path / "truth", tmp_path / "ours", "--json", "--events").json
+    assert {name: (each["TP"], each["FP"]) for name, each in scores.items()} == {"dog": (1, 1), "cat": (1, 0)}
+    assert [(event["sequence"], event["event"]) for event in scores["dog"]["events"]] == [("b", "false positive")]
+
+
+def test_each_davis_task_takes_its_own_annotations_from_a_shared_root(tmp_path):
+    marked, salient = ([frame(t, [(1, "object", block(left, 0, 9, 9))]) for t in range(3)] for left in (0, 40))
+    write(marked, tmp_path / "DAVIS" / "Annotations" / "480p" / "dog", "davis")
+    write(salient, tmp_path / "DAVIS" / "Annotations_unsupervised" / "480p" / "dog", "davis")
+    command = ("eval", tmp_path / "DAVIS", write(marked, tmp_path / "ours" / "dog", "davis").parent, "--json")
+    assert mots(*command, "--semi-supervised").json["general"]["J-Mean"] == 100
+    assert mots(*command).json["general"]["J-Mean"] == 0
+
+
+def test_a_licence_is_no_sequence_but_a_video_of_licence_plates_is(tmp_path):
+    write(walk(), tmp_path / "license_plates.txt", "mots")
+    (tmp_path / "LICENSE.txt").write_text("MIT")
+    scores = mots("eval", tmp_path, tmp_path, "--json", "--per-sequence").json
+    assert list(scores["car"]["sequences"]) == ["license_plates"]
