@@ -11,8 +11,9 @@ from mots.evaluation.check import RESULTS_JSON, Verdict, check_folder
 from mots.evaluation.datasets import Dataset, Sequence
 from mots.evaluation.faults import Expected, content_faults
 from mots.evaluation.report import Report, Rules
+from mots.evaluation.scoring import Scores
 from mots.evaluation.table import Table
-from mots.io import youtube_vis
+from mots.io import mot_boxes, youtube_vis
 from mots.io.archive import Unpacked, pack
 from mots.io.collection import Stored
 from mots.io.convert import held_classes, only_classes, write_tracks
@@ -70,9 +71,10 @@ def package(dataset: Dataset, results: Mapping[str, Stored], path: Path, first_f
                 continue
             _check_length(tracks, sequence, verdict)
             tracks = _fitted(tracks, expected, verdict.notes)
-            verdict.notes += write_tracks(tracks, folder / f"{sequence.name}{suffix}", benchmark.format, info)
+            file = folder / f"{sequence.name}{suffix}"
+            verdict.notes += write_tracks(tracks, file, benchmark.format, info)
             if sequence.truth and not dataset.is_hidden:
-                report.add(sequence.name, rules.score(sequence.truth, tracks))
+                report.add(sequence.name, _score(sequence.truth, tracks, file, rules))
         if verdict.faults:
             return Submission(verdict, Report())
         if benchmark.format == "youtube-vis":
@@ -85,6 +87,13 @@ def package(dataset: Dataset, results: Mapping[str, Stored], path: Path, first_f
             with staged(path) as partial:
                 pack(folder, partial)
     return Submission(replace(written, notes=[*verdict.notes, *written.notes, *report.notes]), report)
+
+
+def _score(truth: Stored, tracks: Tracks, written: Path, rules: Rules) -> Scores:
+    """As the server would. It sees boxes alone, and so does not clip the true ones to the image as we do for masks."""
+    if rules.benchmark and rules.benchmark.format == "mot":
+        return replace(rules, first_frame=1).score(truth, replace(mot_boxes.read(written), origin=tracks.origin))
+    return rules.score(truth, tracks)
 
 
 def _of_benchmark_classes(tracks: Tracks, format: str, info: SequenceInfo, notes: list[str]) -> Tracks:

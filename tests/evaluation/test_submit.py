@@ -179,3 +179,16 @@ def test_a_wrong_root_is_told_what_was_expected(tmp_path):
 def test_the_ready_configurations_track_the_benchmarks_classes(name):
     classes = load_config(Path(__file__).parents[2] / "configs" / f"{name}.yaml").classes
     assert set(classes or ()) == set(get_format(BENCHMARKS[name].format).default_classes or ())
+
+
+def test_mot17_prints_the_scores_of_the_archive_and_not_of_the_masks(tmp_path):
+    sequence = tmp_path / "root" / "train" / "MOT17-09-DPM"
+    write_images(sequence / "img1", first=1)
+    (sequence / "gt").mkdir()
+    (sequence / "gt" / "gt.txt").write_text("".join(f"{t + 1},1,-19,1,30,10,1,1,1\n" for t in range(6)))
+    visible = [frame(t, [(1, "person", block(0, 0, 10, 10))]) for t in range(6)]
+    results = write(visible, tmp_path / "ours" / "MOT17-09.jsonl", "jsonl").parent
+    outcome = mots("submit", "mot17", tmp_path / "root", "-o", tmp_path / "x.zip", "--results", results)
+    hota = mots("eval", tmp_path / "root", tmp_path / "x.zip", "--json").json["pedestrian"]["HOTA"]
+    assert hota < 50
+    assert ["pedestrian", "all", "3", f"{hota:.1f}"] in [line.split()[:4] for line in outcome.out.splitlines()]
