@@ -31,8 +31,10 @@ class JsonlWriter(TextWriter):
         super().__init__(path)
 
     def write(self, result: FrameResult, frame: Frame) -> None:
+        # A user's associator may give NumPy's scalars, which JSON refuses.
         objects = [
-            {"id": o.track_id, **_entry(o.class_name, round(o.score, 4), o.mask), "propagated": o.propagated}
+            {"id": int(o.track_id), **_entry(o.class_name, round(float(o.score), 4), o.mask)}
+            | {"propagated": bool(o.propagated)}
             for o in result.objects
         ]
         self.file.write(_line(result.frame_index, round(result.time_seconds, 6), result.image_size, objects))
@@ -69,7 +71,7 @@ def _read(path: Path, convert: Callable[[Frame, dict[str, Any]], T]) -> Iterator
                 raise MotsError(f"{path}, line {number}: the field {error} is missing.") from None
             except MotsError as error:
                 raise MotsError(f"{path}, line {number}: {error}") from None
-            except (ValueError, TypeError, OverflowError, RecursionError) as error:
+            except (ValueError, TypeError, IndexError, OverflowError, RecursionError) as error:
                 raise MotsError(f"{path}, line {number}: not a mots JSON line ({first_line(error)}).") from None
             yield item
 

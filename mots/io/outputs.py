@@ -25,6 +25,8 @@ def check_targets(targets: Iterable[Path], inputs: Iterable[Path | str], overwri
     protected = set(map(_identity, {holder for path in kept for holder in (path, *path.parents)}))
     seen = set()
     for target in targets:
+        if not target.name:
+            raise MotsError(f"The result would replace the folder '{target}' itself. Give it a name with -o.")
         for path in (target, partial_path(target)):
             if (key := str(path.resolve()).casefold()) in seen:
                 raise MotsError(f"Two results would both be written to {path}. Run them with different -o folders.")

@@ -118,6 +118,7 @@ def test_convert_refuses_what_would_lose_something(tmp_path):
     assert "--label" in mots("convert", pngs, "-o", tmp_path / "x.txt", "--to", "mots").error
     assert "already exists" in mots("convert", pngs, "-o", boxes, "--to", "mot").error
     assert "destroy an input" in mots("convert", boxes, "-o", boxes, "--to", "mot", "--overwrite").error
+    assert "Give it a name" in mots("convert", pngs, "-o", ".", "--to", "davis").error
     (mine := tmp_path / "mine").mkdir()
     (mine / "thesis.tex").touch()
     assert "more than a result" in mots("convert", pngs, "-o", mine, "--to", "davis", "--overwrite").error
@@ -130,3 +131,12 @@ def test_a_folder_of_sequences_goes_into_one_list_and_back(tmp_path):
     assert mots("convert", tmp_path / "text", "-o", tmp_path / "results.json", "--to", "youtube-vis").status == 0
     assert mots("convert", tmp_path / "results.json", "-o", tmp_path / "back", "--to", "kitti-mots").status == 0
     assert content(read_tracks(tmp_path / "back" / "2.txt")) == content(walk(5))
+
+
+@pytest.mark.parametrize("format", [*MASK_FORMATS, "mot"])
+def test_an_associator_may_give_numpy_scalars(tmp_path, format):
+    tracked = TrackedObject(np.int64(7), "person", np.float32(0.5), block(0, 0, 4, 4), np.True_)
+    writer = get_format(format).open_writer(tmp_path / "a", SequenceInfo("a", 24))
+    writer.write(FrameResult(0, 0, SIZE, [tracked]), Frame(0, 0))
+    writer.close()
+    assert len(load(tmp_path / "a").complete().rows) == 1
