@@ -47,6 +47,10 @@ def find(kind: str, spec: str) -> tuple[Any, str | None]:
 
 def _import(kind: str, name: str) -> ModuleType:
     if importlib.util.find_spec(name.partition(".")[0]) is None:
+        if (file := Path(*name.split(".")).with_suffix(".py")).is_file():
+            raise MotsError(
+                f"The module '{name}' is not installed. Name its file, as in {file}:NAME, or set PYTHONPATH."
+            )
         raise unknown(f"{kind} or module", name, registered(kind).names)
     return importlib.import_module(name)
 

@@ -145,6 +145,7 @@ def test_one_bad_source_does_not_stop_the_rest(folder):
         (["walk", *QUICK, "-o", "notes.txt"], "notes.txt"),
         (["--detections", "absent.jsonl"], "absent.jsonl does not exist"),
         (["walk", "--truth", "absent.txt"], "absent.txt does not exist"),
+        (["walk", "--truth", "notes.txt"], "--truth adds scores to the html report"),
         ([], "Nothing to track"),
     ],
 )
@@ -153,6 +154,11 @@ def test_bad_input_gives_one_line_and_leaves_nothing(folder, arguments, message)
     (folder / "empty.mp4").touch()
     assert message in fail("run", *arguments)
     assert not (folder / "results").exists()
+
+
+def test_a_module_in_the_working_folder_is_told_how_to_be_named(folder):
+    (folder / "not_installed.py").write_text(DETECTOR)
+    assert "as in not_installed.py:NAME" in fail("run", "walk", "--detector", "not_installed:red")
 
 
 def test_a_model_that_cannot_be_downloaded_is_named(folder):

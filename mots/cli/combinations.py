@@ -1,6 +1,6 @@
 """Refuses options that make no sense together, or for the sources given. `used` holds their names."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Container, Sequence, Set
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,11 @@ def check_options(used: Set[str], has_source: bool) -> None:
         raise MotsError(f"{name} needs the frames. Give the SOURCE too.")
     if not has_source and "--detections" not in used:
         raise MotsError("Nothing to track. Give a video or a folder of frames, as in: mots run video.mp4")
+
+
+def check_truth(truth: Path | None, format_names: Container[str]) -> None:
+    if truth and "html" not in format_names:
+        raise MotsError("--truth adds scores to the html report, but none is written. Ask for one, or use `mots eval`.")
 
 
 def check_sources(used: Set[str], sources: Sequence["Source"], given_count: int) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from mots.cli import options
-from mots.cli.combinations import check_options, check_sources
+from mots.cli.combinations import check_options, check_sources, check_truth
 from mots.cli.execution import Job, execute, execute_tasks, expected_frames
 from mots.errors import MotsError
 
@@ -73,6 +73,7 @@ def run(
     fallback_fps = next((form.fps for form in formats.values() if form.fps), DEFAULT_FPS)
     sources, failures = _open_sources(patterns or [], fps, fallback_fps)
     check_sources(used, sources, len(sources) + len(failures))
+    check_truth(truth, formats)
     planned = partial(
         plan, recipe=recipe, folder=output, format_names=formats, settings_fingerprint=recipe.fingerprint(config)
     )
@@ -147,6 +148,7 @@ def render(
 
     if not (drawn_as := {".mp4": "video", ".html": "html"}.get(output.suffix.lower())):
         raise MotsError(f"-o needs a name that ends in .mp4, for a video, or in .html, for a report, not {output}.")
+    check_truth(truth, [drawn_as])
     truth = truth and existing(truth)
     source, stopwatch = open_source(place, None if fps is None else check_fps(fps)), Stopwatch()
     check_sources({"mots render"}, [source], 1)
