@@ -116,7 +116,7 @@ def accuracy(data, peer, ablation, cache):
 class Parade:
     """Blocks of random colours that cross the frame in three lanes, each lost halfway and given a new id."""
 
-    fps, size, crossing_frames = 10.0, (360, 640), 100
+    fps, size, crossing_frames = 10.0, (240, 320), 100
 
     def __init__(self, frame_count):
         self.frame_count = frame_count
@@ -124,7 +124,7 @@ class Parade:
     def blocks(self, index):
         for lane in range(3):
             lap, step = divmod(index + 30 * lane, self.crossing_frames)
-            yield 3 * lap + lane, step, mots.Mask.from_crop(np.ones((80, 32), bool), 6 * step, 110 * lane, self.size)
+            yield 3 * lap + lane, step, mots.Mask.from_crop(np.ones((60, 20), bool), 3 * step, 80 * lane, self.size)
 
     def __iter__(self):
         for index in range(self.frame_count):
@@ -143,7 +143,7 @@ class Parade:
 def memory():
     """A light encoder stands in for the network, whose memory does not depend on the length of the video."""
     encoder = f"{Path(__file__).parent.parent / 'examples' / 'custom_encoder.py'}:blocks"
-    embedder, rows = Embedder(AppearanceSettings(model=encoder), Runtime("cpu")), []
+    embedder, rows = Embedder(AppearanceSettings(model=encoder, colour=False), Runtime("cpu")), []
     for minutes in (1, 60):
         video, start = Parade(round(60 * minutes * Parade.fps)), perf_counter()
         pairs = refined(video.results(), video, RefineSettings(), embedder, with_images=False)
