@@ -1,5 +1,8 @@
 """The GPU's code, with tensors on the CPU."""
 
+import weakref
+from contextlib import nullcontext
+from functools import lru_cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,19 +11,20 @@ import torch
 from threadpoolctl import threadpool_info
 
 import mots
+from mots.runtime.cuda_graphs import Graphed
 from mots.runtime.threads import one_blas_thread
 from mots.runtime.torch_backend import TorchBackend
 
 
 class Cramped(torch.nn.Module):
-    def __init__(self, room):
+    def __init__(self, room, error=torch.OutOfMemoryError):
         super().__init__()
-        self.room, self.asked = room, []
+        self.room, self.error, self.asked = room, error, []
 
     def forward(self, a, b):
         self.asked.append(len(a))
         if len(a) > self.room:
-            raise torch.OutOfMemoryError
+            raise self.error
         return a + b, a * b
 
 
@@ -29,8 +33,9 @@ def network_of(module):
     return TorchBackend("cpu", "auto").load(blueprint)
 
 
-def test_running_out_of_memory_halves_the_batch_for_good():
-    module, a = Cramped(room=3), np.arange(9.0)
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("MPS backend out of memory (MPS allocated")])
+def test_running_out_of_memory_halves_the_batch_for_good(error):
+    module, a = Cramped(3, error), np.arange(9.0)
     network = network_of(module)
     for _ in range(2):
         sums, products = network(a, a + 1)
@@ -41,6 +46,30 @@ def test_running_out_of_memory_halves_the_batch_for_good():
 def test_no_room_for_one_frame_is_explained():
     with pytest.raises(mots.MotsError, match="no memory left"):
         network_of(Cramped(room=0))(np.ones(4), np.ones(4))
+
+
+def test_another_error_is_not_taken_for_a_lack_of_memory():
+    with pytest.raises(RuntimeError, match="shapes"):
+        network_of(Cramped(0, RuntimeError("shapes")))(np.ones(4), np.ones(4))
+
+
+def test_a_graph_keeps_the_cached_tensors_that_it_reads_but_no_intermediate_ones(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: SimpleNamespace(replay=lambda: None))
+    monkeypatch.setattr(torch.cuda, "graph", lambda *_, **__: nullcontext())
+    codes, used = lru_cache(1)(torch.ones), []
+
+    def forward(x):
+        joined = torch.cat(tensors=[x, codes(len(x))])
+        used.append((weakref.ref(codes(len(x))), weakref.ref(joined)))
+        return (2 * joined,)
+
+    graphed = Graphed(forward)
+    with torch.inference_mode():
+        for _ in range(10):
+            graphed(torch.zeros(3))
+        cached, intermediate = used[-1]
+        graphed(torch.zeros(4))
+    assert cached() is not None and intermediate() is None
 
 
 def test_the_users_thread_limits_come_back():

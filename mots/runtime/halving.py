@@ -26,7 +26,10 @@ class Halving:
             try:
                 results.append(run(slice(done, done + size)))
                 done += size
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                # MPS has no type of error for this.
+                if not isinstance(error, torch.OutOfMemoryError) and "MPS backend out of memory" not in str(error):
+                    raise
                 if size <= 1:
                     raise MotsError(
                         "The GPU has no memory left for one frame. Free some, or use --device cpu."
