@@ -15,6 +15,10 @@ class TorchBackend:
         # fp16 keeps three more bits than bf16 and every GPU has it; autocast leaves softmax and norms in fp32.
         self._half = precision != "fp32" and device != "cpu"
         self._graphs = cuda_graphs and device == "cuda"
+        if device == "cuda":
+            # On the newest GPUs torch prefers cuDNN's attention, which compiles a plan for each new shape. The mask
+            # decoder's shape changes with the number of boxes. The switch is the process's: none exists for a thread.
+            torch.backends.cuda.enable_cudnn_sdp(False)
 
     def load(self, blueprint: Blueprint) -> Network:
         module = blueprint.build().to(self._device)
