@@ -4,13 +4,13 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
 import safetensors.torch
 import torch
+from torch._weights_only_unpickler import get_globals_in_pkl
 
 from mots.errors import MotsError, first_line
 
@@ -67,11 +67,17 @@ def _read(path: Path) -> Any:
     if path.suffix == ".pkl":
         with path.open("rb") as file:
             return _ArrayUnpickler(file, encoding="latin1").load()
-    foreign: list[str] = []
-    with suppress(ValueError):  # the format of torch 1.5 and earlier cannot be scanned
-        foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path)
-    with torch.serialization.safe_globals([(_Inert, name) for name in foreign]):
+    with torch.serialization.safe_globals([(_Inert, name) for name in _foreign_names(path)]):
         return torch.load(path, map_location="cpu", weights_only=True)
+
+
+def _foreign_names(path: Path) -> Collection[str]:
+    """The classes and functions that a `torch.save` file names. Any that torch allows keep their meaning."""
+    with path.open("rb") as file:
+        if file.peek(2).startswith(b"PK"):
+            return torch.serialization.get_unsafe_globals_in_checkpoint(path)
+        # The old format, in which MMDetection publishes its models: three pickles as a header, and then the content.
+        return {name for _ in range(4) for name in get_globals_in_pkl(file)}
 
 
 def _download(url: str) -> Path:

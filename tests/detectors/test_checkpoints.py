@@ -29,6 +29,7 @@ def filled(location):
         ("a.pth", old_save, {"state_dict": STATE, "meta": {"CLASSES": ("a", "b")}}),
         ("a.pt", torch.save, {"model": {f"module.{name}": value for name, value in STATE.items()}}),
         ("a.pth", torch.save, {"model": STATE, "args": argparse.Namespace(lr=1), "losses": np.ones(3)}),
+        ("a.pth", old_save, {"state_dict": STATE, "message_hub": argparse.Namespace(losses=np.ones(3))}),
     ],
 )
 def test_reads_what_training_tools_write(tmp_path, name, save, content):
