@@ -60,7 +60,7 @@ class MMDetDetector(Adapter):
             with DefaultScope.overwrite_default_scope(self._scope):
                 self._network = revert_sync_batchnorm(MODELS.build(config.model))
         load_weights(self._network, checkpoint, weights)
-        self._network.to(runtime.device).eval()
+        self._network.to("cpu" if runtime.device == "mps" else runtime.device).eval()  # mmcv has no NMS for MPS
         self._steps = [step for step in get_test_pipeline_cfg(config) if "Annotations" not in str(step["type"])]
         self._steps[0] = {**self._steps[0], "type": "mmdet.LoadImageFromNDArray"}
         self._min_score, self._input_pixels = min_score, input_pixels
@@ -104,7 +104,8 @@ def find_config(model: str) -> tuple[Path, str | None]:
     if name not in zoo:
         raise unknown("MMDetection config file or name", model, [n for n in zoo if n.startswith("mask-rcnn_r50_fpn")])
     index = zoo[name].with_name("metafile.yml")
-    entries = yaml.safe_load(index.read_bytes())["Models"] if index.is_file() else []
+    listing = yaml.safe_load(index.read_bytes()) if index.is_file() else []
+    entries = listing["Models"] if isinstance(listing, dict) else listing  # that of Objects365 is a bare list
     urls = next((entry.get("Weights") for entry in entries if Path(entry.get("Config", "")).stem == name), None)
     return zoo[name], urls[0] if isinstance(urls, list) else urls
 

@@ -61,6 +61,7 @@ def test_a_zoo_name_with_input_pixels_equals_the_library_at_that_size(tmp_path, 
 
 def test_a_zoo_name_finds_its_weights(load):
     assert "/cascade_mask_rcnn_x101_64x4d_fpn_mstrain_3x_coco" in find_config(REMOTS)[1]
+    assert "/retinanet_r50_fpn_1x_obj365v1" in find_config("retinanet_r50_fpn_1x_objects365v1")[1]
     with pytest.raises(mots.MotsError, match=f"Did you mean '{MASK_RCNN}'"):
         load("mmdet:mask_rcnn_r50_fpn_1x_coco")
 
