@@ -45,7 +45,7 @@ class TorchvisionDetector(Adapter):
         count = len(biases[0] if biases else categories)
         self._network = get_model(model, weights_backbone=None, num_classes=count, box_score_thresh=min_score)
         load_weights(self._network, checkpoint, location)
-        if weights is None and model == "maskrcnn_resnet50_fpn":
+        if model == "maskrcnn_resnet50_fpn" and location.endswith(coco.url.rpartition("/")[2]):
             # These weights were trained with no epsilon in their norms, which torchvision's own loader also removes.
             for module in self._network.backbone.body.modules():
                 if hasattr(module, "running_var"):
