@@ -8,6 +8,7 @@ import numpy as np
 
 from mots.errors import MotsError
 from mots.masks import Size
+from mots.resizing import size_with_area
 from mots.runtime import Runtime
 from mots.runtime.hub import model_folder
 from mots.settings import Share
@@ -28,6 +29,8 @@ class TransformersDetector(Adapter):
             ("ForInstanceSegmentation", "ForUniversalSegmentation", "DetrForSegmentation")
         ):
             raise MotsError(f"{model} is a {architecture}. Choose a model for instance segmentation or detection.")
+        if input_pixels and architecture.startswith("Eomt"):
+            raise MotsError("EoMT works only at the size that it was trained on. Leave input_pixels out.")
         from transformers import AutoImageProcessor
 
         from mots.runtime.layers import load_pretrained
@@ -39,6 +42,10 @@ class TransformersDetector(Adapter):
         self.class_names = [labels.get(label, f"class {label}") for label in range(max(labels) + 1)]
 
     def _detect(self, images: list[np.ndarray], input_size: Size | None) -> list[Detections]:
+        backbone: Any = getattr(self._network.config, "backbone_config", None)
+        if self._input_pixels and (windows := getattr(backbone, "num_windows", 0)):
+            # RF-DETR's windows must tile the input, and the library scrambles them unless it is a square.
+            input_size = size_with_area((1, 1), self._input_pixels, multiple=windows * backbone.patch_size)
         resizing = {"size": {"height": input_size[0], "width": input_size[1]}} if input_size else {}
         inputs = self._processor(images, return_tensors="pt", input_data_format="channels_last", **resizing)
         outputs = self._network(**inputs.to(self._device))

@@ -29,10 +29,10 @@ def _eomt():
     return t.EomtForUniversalSegmentation(config), processor
 
 
-def _rf_detr():
+def _rf_detr(windows=1):
     backbone = t.RfDetrDinov2Config(
-        hidden_size=32, num_hidden_layers=2, num_attention_heads=2, image_size=96, patch_size=12, num_windows=1,
-        out_features=["stage1", "stage2"],
+        hidden_size=32, num_hidden_layers=2, num_attention_heads=2, image_size=96, patch_size=12,
+        num_windows=windows, out_features=["stage1", "stage2"],
     )  # fmt: skip
     shape = {"d_model": 32, "decoder_ffn_dim": 32, "decoder_layers": 1, "num_queries": 5, "group_detr": 1}
     config = t.RfDetrConfig(backbone_config=backbone, **shape, **LABELS)
@@ -119,6 +119,17 @@ def test_input_pixels_changes_what_the_model_sees_but_not_the_masks_size(tmp_pat
     usual, larger = (load(name, min_score=0, **options)(images[:1])[0] for options in ({}, {"input_pixels": 30_000}))
     assert usual.image_size == larger.image_size == (375, 1242)
     assert usual.scores.tolist() != larger.scores.tolist()
+
+
+def test_input_pixels_gives_rf_detr_a_square_of_whole_windows(tmp_path, load, images):
+    name, _, _ = saved(lambda: _rf_detr(windows=2), tmp_path)
+    usual, near = (load(name, min_score=0, **options)(images[:1])[0] for options in ({}, {"input_pixels": 100 * 100}))
+    assert usual.scores.tolist() == near.scores.tolist()
+
+
+def test_input_pixels_is_refused_for_eomt(tmp_path, load):
+    with pytest.raises(mots.MotsError, match="Leave input_pixels out"):
+        load(saved(_eomt, tmp_path)[0], input_pixels=30_000)
 
 
 def test_other_models_and_pickled_weights_are_refused(tmp_path, load):
