@@ -32,7 +32,7 @@ StreamDetector = Callable[[Sequence[Frame]], list[list[Detections]]]
 
 
 @contextmanager
-def _blaming(name: str, doing: str) -> Iterator[None]:
+def blaming(name: str, doing: str) -> Iterator[None]:
     try:
         yield
     except MotsError as error:
@@ -51,7 +51,7 @@ def load_detector(settings: DetectorSettings, runtime: Runtime, key: str, given:
             raise MotsError(f"The detector '{name}' needs a framework that is not installed. Run: {command}")
         if "model" not in options and hasattr(target, "example"):
             raise MotsError(f"The detector '{name}' needs a model, as in --detector {target.example}")
-        with _blaming(name, " while loading"):
+        with blaming(name, " while loading"):
             target = plugins.build(target, options, f"{key}.", runtime=runtime)
     elif options:
         raise MotsError(f"Unknown setting '{key}.{next(iter(options))}': '{name}' is no class, so has none.")
@@ -70,12 +70,12 @@ class Member:
         self._confident_score = settings.confident_score or getattr(detector, "confident_score", None)
 
     def for_source(self, source_name: str | None) -> Callable[[Sequence[Frame]], list[Detections]]:
-        with _blaming(self.name, ""):
+        with blaming(self.name, ""):
             by_frame = self._detector.for_source(source_name) if hasattr(self._detector, "for_source") else None
 
         def detect(frames: Sequence[Frame]) -> list[Detections]:
             images = [self._view.of(frame.pixels) for frame in frames]
-            with _blaming(self.name, ""):
+            with blaming(self.name, ""):
                 found = by_frame(frames) if by_frame else self._detector(list(images))
             if not isinstance(found, list | tuple) or len(found) != len(images):
                 expected = f"a list of {len(images)} mots.Detections, one per image"

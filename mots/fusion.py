@@ -30,7 +30,7 @@ class FusionSettings(Settings):
     other_class_iou: Share = 0.8
     """Unlike classes may nest (a rider and a bicycle, a person and a tie), and are one object only above this IoU."""
     min_confidence: Share = 0.05
-    """Weaker detections are dropped. Those from here to 0.5 can only continue a track."""
+    """Weaker detections are dropped. Those from here to about 0.5 can only continue a track."""
     consensus: bool = True
     """With several detectors, an object gains confidence from each that sees it. One that a single detector sees
     loses confidence if that detector's lone detections tend to flicker."""

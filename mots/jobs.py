@@ -134,7 +134,9 @@ def write_results(
             summary.mask_count += len(result)
             summary.class_of_track.update((tracked.track_id, tracked.class_name) for tracked in result.objects)
 
-        for _ in stack.enter_context(closing(map_behind(write, interrupts.between(results), depth=4))):
+        # After Ctrl-C too, every frame that was tracked is written.
+        written = map_behind(write, interrupts.between(results), depth=4, failures=BaseException)
+        for _ in stack.enter_context(closing(written)):
             on_frame()
     return summary
 

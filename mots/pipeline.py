@@ -50,7 +50,11 @@ class Pipeline:
     @classmethod
     def from_config(cls, config: ConfigLike, assignments: Iterable[str] = (), **settings: Any) -> "Pipeline":
         """A pipeline from a preset or a file, with changes as `--set` takes them: `["fusion.threshold=0.5"]`."""
-        return cls(settings.pop("detectors", None), load_config(config, assignments), **settings)
+        pipeline = cls(settings.pop("detectors", None), config, **settings)
+        changed = cls(None, load_config(pipeline.config, assignments))
+        if [d.name for d in changed.config.detectors] == [d.name for d in pipeline.config.detectors]:
+            changed._given = pipeline._given
+        return changed
 
     @cached_property
     def detection(self) -> DetectionStage:

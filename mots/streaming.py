@@ -29,10 +29,13 @@ def read_ahead(items: Iterable[T], depth: int) -> Generator[T, None, None]:
         pool.shutdown(cancel_futures=True)
 
 
-def map_behind(function: Callable[[T], R], items: Iterable[T], depth: int) -> Generator[R, None, None]:
+def map_behind(
+    function: Callable[[T], R], items: Iterable[T], depth: int, failures: type[BaseException] = Exception
+) -> Generator[R, None, None]:
     """`map`, in order, with `function` in a thread that may fall `depth` items behind the caller's, which makes them.
 
-    If `items` fails, what it gave before that is still yielded. If `function` fails, it is not called again.
+    If `items` raises one of `failures`, what it gave before that is still yielded. If `function` fails, it is not
+    called again.
     """
     iterator = iter(items)
     for first in iterator:  # in this thread, where Ctrl-C can stop the loading of a model
@@ -50,7 +53,7 @@ def map_behind(function: Callable[[T], R], items: Iterable[T], depth: int) -> Ge
         while True:
             try:
                 item = next(iterator)
-            except Exception as ending:
+            except failures as ending:
                 while pending:
                     yield pending.popleft().result()
                 if isinstance(ending, StopIteration):

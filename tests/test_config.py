@@ -75,3 +75,12 @@ def test_a_key_may_override_one_that_was_merged_in(tmp_path):
 def test_classes_of_ones_own_are_chosen_in_any_letter_case():
     detections = found(box(10, 10), box(200, 10), name=["Widget", "gadget"])
     assert mots.Tracker(classes=["widget"]).update(detections).class_names == ["Widget"]
+
+
+def test_changes_apply_to_detectors_that_are_given_as_callables():
+    def nothing(images):
+        return [mots.Detections() for _ in images]
+
+    pipeline = mots.Pipeline.from_config(None, ["detectors.0.flip=true"], detectors=[nothing])
+    assert pipeline.config.detectors[0].flip
+    assert [member.name for member in pipeline.detection.members] == ["nothing"]

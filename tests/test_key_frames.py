@@ -1,4 +1,5 @@
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -144,6 +145,17 @@ def test_a_stage_in_a_thread_finishes_what_came_before_an_error():
     with pytest.raises(OSError, match="damaged"):
         done.extend(map_behind(lambda n: (n, threading.current_thread() is threading.main_thread()), items(), 8))
     assert done == [(n, n == 0) for n in range(5)]
+
+
+def test_a_stage_can_be_asked_to_finish_after_ctrl_c():
+    def items():
+        yield from range(5)
+        raise KeyboardInterrupt
+
+    done = []
+    with pytest.raises(KeyboardInterrupt):
+        done.extend(map_behind(lambda n: time.sleep(0.01) or n, items(), 8, failures=BaseException))
+    assert done == list(range(5))
 
 
 def test_a_stage_that_fails_is_not_called_again():

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from mots.cli import options
 from mots.cli.execution import Job, execute, expected_frames
-from mots.cli.track import _chosen_formats, _classes_for
+from mots.cli.track import chosen_formats, classes_for
 from mots.errors import MotsError
 
 if TYPE_CHECKING:
@@ -49,14 +49,14 @@ def refine(
     from mots.runtime import Runtime
     from mots.tracker import check_fps
 
-    formats, result = _chosen_formats(format_names, has_source=True), existing(result)
+    formats, result = chosen_formats(format_names, has_source=True), existing(result)
     config = load_config(base, assignments or (), classes=classes, device=device)
     fallback_fps = _fps_of(result, result_format) or next((f.fps for f in formats.values() if f.fps), DEFAULT_FPS)
     source = open_source(place, None if fps is None else check_fps(fps), fallback_fps)
     if source.is_live:
         raise MotsError(f"mots refine needs a whole video, but {source.path} is live. Record it first.")
     tracked = read_tracks(result, result_format, source.fps)
-    if names := _classes_for(formats, config.classes):
+    if names := classes_for(formats, config.classes):
         present = {name for each in read_tracks(result, result_format) for name in each.class_names}
         wanted = select_classes(names, present.union(COCO_CLASSES))
         if present and present.isdisjoint(wanted):

@@ -64,9 +64,9 @@ def run(
     given |= {"--resume": resume, "--show": show, "--ray": ray_address is not None}
     used = {name for name, value in given.items() if value}
     check_options(used, has_source=bool(patterns))
-    formats = _chosen_formats(format_names, has_source=bool(patterns))
+    formats = chosen_formats(format_names, has_source=bool(patterns))
     config = load_config(base, assignments or (), detectors=detectors, classes=classes, device=device)
-    config = load_config(config, classes=_classes_for(formats, config.classes))
+    config = load_config(config, classes=classes_for(formats, config.classes))
     recipe = Recipe(limit, tuple(map(existing, saved or ())), tuple(prompts or ()), refine, truth and existing(truth))
     if show:
         check_screen()
@@ -159,7 +159,7 @@ def render(
     execute([Job(source.name, expected_frames(source, limit), targets, work)], inputs, overwrite, stopwatch)
 
 
-def _chosen_formats(names: list[str] | None, has_source: bool) -> dict[str, "Format"]:
+def chosen_formats(names: list[str] | None, has_source: bool) -> dict[str, "Format"]:
     from mots.io.formats import get_format
 
     listed = [name.strip().lower() for group in names or () for name in group.split(",") if name.strip()]
@@ -173,7 +173,7 @@ def _chosen_formats(names: list[str] | None, has_source: bool) -> dict[str, "For
     return formats
 
 
-def _classes_for(formats: dict[str, "Format"], chosen: list[str] | None) -> list[str] | None:
+def classes_for(formats: dict[str, "Format"], chosen: list[str] | None) -> list[str] | None:
     from mots.classes import canonical
 
     for name, form in formats.items():

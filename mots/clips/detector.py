@@ -9,7 +9,7 @@ import numpy as np
 from mots import coerce
 from mots.clips.sequences import InstanceSequences
 from mots.config import DetectorSettings
-from mots.detection import _blaming
+from mots.detection import blaming
 from mots.errors import MotsError
 
 MAX_CLIP_FRAMES = 1000
@@ -27,7 +27,7 @@ class ClipDetector:
         self.confident_score = float(score)
 
     def __call__(self, images: Sequence[np.ndarray]) -> InstanceSequences:
-        with _blaming(self.name, ""):
+        with blaming(self.name, ""):
             found = self._detector(list(images))
         if not isinstance(found, InstanceSequences):
             raise self._fault("return one mots.InstanceSequences for a clip", f"returned {coerce.describe(found)}")

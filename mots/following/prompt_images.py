@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from mots.errors import MotsError, first_line
-from mots.io.davis import _PALETTE, VOID
+from mots.io.davis import PALETTE, VOID
 from mots.limits import check_frame_size, check_object_count
 
 _MOTS_IGNORE = 10_000
@@ -103,7 +103,7 @@ def _main_colours(colours: np.ndarray, packed: np.ndarray) -> np.ndarray:
 def _numbered(colours: np.ndarray) -> np.ndarray:
     """The index of each colour in DAVIS's palette if they are all from it, and else 1, 2, 3 from the largest area."""
     is_black = np.linalg.norm(colours, axis=1) < _SAME_COLOUR_DISTANCE
-    matches = (colours[:, None] == np.reshape(_PALETTE, (-1, 3))).all(axis=-1)
+    matches = (colours[:, None] == np.reshape(PALETTE, (-1, 3))).all(axis=-1)
     if is_black.any() and matches.any(axis=1).all():
         return matches.argmax(axis=1) % VOID
     is_white = np.linalg.norm(colours - _WHITE, axis=1) < _SAME_COLOUR_DISTANCE

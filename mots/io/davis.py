@@ -15,7 +15,7 @@ VOID = 255
 MAX_PROPOSALS = 20
 """The highest index that the unsupervised task accepts."""
 # PASCAL VOC's colours: an index's bits are dealt to red, green and blue in turn, from the top bit down.
-_PALETTE = [
+PALETTE = [
     sum((index >> (3 * bit + channel) & 1) << (7 - bit) for bit in range(3))
     for index in range(256)
     for channel in range(3)
@@ -37,7 +37,7 @@ class DavisWriter(LabelWriter):
 
     def image(self, labels: np.ndarray) -> Image.Image:
         image = Image.fromarray(labels.astype(np.uint8))
-        image.putpalette(_PALETTE)
+        image.putpalette(PALETTE)
         return image
 
 

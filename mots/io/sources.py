@@ -1,10 +1,8 @@
 """Where frames come from: a video, a folder of images, a camera or a stream."""
 
-import configparser
 import glob
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -13,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from mots.errors import MotsError, first_line
+from mots.io import seqinfo
 from mots.io.addresses import is_url, masked, parse_address
 from mots.io.feeds import CameraFeed, NetworkFeed
 from mots.io.live import LiveSource
@@ -56,7 +55,7 @@ class FolderSource:
             raise MotsError(f"{path} holds no images or videos. Give the folder that directly contains them.")
         sequence = sequence_folder(path)
         self.name = sequence.name
-        known_fps = fps or _declared_fps(sequence / "seqinfo.ini")
+        known_fps = fps or seqinfo.declared(sequence, "frameRate")
         self.fps, self._is_timed = known_fps or fallback_fps, known_fps is not None
         self.frame_count: int | None = len(self.files)
 
@@ -69,14 +68,6 @@ def sequence_folder(path: Path) -> Path:
     """The folder that gives its name to the frames in `path`."""
     folder = path.resolve() if path.name in ("", "..") else path.absolute()
     return folder.parent if folder.name == "img1" else folder
-
-
-def _declared_fps(seqinfo: Path) -> float | None:
-    parser = configparser.ConfigParser()
-    with suppress(configparser.Error, ValueError):
-        parser.read(seqinfo, encoding="utf-8-sig")
-        return fps if 0 < (fps := parser.getfloat("Sequence", "frameRate")) < np.inf else None
-    return None
 
 
 def read_image(path: Path) -> np.ndarray:

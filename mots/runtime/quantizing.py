@@ -38,7 +38,7 @@ def _after_backbone(model: Any) -> list[str]:
 
 def _samples(shape: tuple[int, ...]) -> list[np.ndarray]:
     """The picture as it is, and with finer detail and harder contrast, to find how large activations can get."""
-    with (files("mots.cli") / "sample.jpg").open("rb") as file:
+    with (files("mots") / "cli" / "sample.jpg").open("rb") as file:
         picture = np.array(Image.open(file))
     harsh = np.tile((1.6 * picture[:, ::-1] - 70).clip(0, 255).astype(np.uint8), (2, 3, 1))
     return [resize(image, (shape[1], shape[2]))[None] for image in (picture, harsh)]
