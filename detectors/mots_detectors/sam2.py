@@ -94,7 +94,7 @@ class Sam2Segmenter:
             # from 0 to 1 instead, cars on a wide frame lose 8 points of IoU.
             return ((points_xy - np.array(grid[::-1]) / 2) / max(grid) + 0.5).astype(np.float32)
 
-        # Every call is issued before any result is fetched, so that a GPU is not left waiting in between.
+        # Every call is issued before any result is fetched, so that a GPU does not wait for the masks' sampling.
         calls = []
         for batch in _batches(cells, _CELLS_PER_CALL["cpu" if self._runtime.device == "cpu" else "gpu"]):
             chosen = np.stack([cells[i] for i in batch])
