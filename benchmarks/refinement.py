@@ -116,7 +116,7 @@ def accuracy(data, peer, ablation, cache):
 class Parade:
     """Blocks of random colours that cross the frame in three lanes, each lost halfway and given a new id."""
 
-    fps, size, crossing_frames = 10.0, (240, 320), 100
+    fps, size, crossing_frames = 5.0, (240, 320), 100
 
     def __init__(self, frame_count):
         self.frame_count = frame_count
