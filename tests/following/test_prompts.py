@@ -7,7 +7,7 @@ from PIL import Image
 from mots import MotsError
 from mots.following import Prompt
 from mots.following.prompts import read_prompts
-from mots.io.davis import _PALETTE
+from mots.io.davis import PALETTE
 from scenes import SIZE, box, texture
 
 LARGE, SMALL = box(40, 30, 120, 90), box(300, 100, 40, 60)
@@ -23,7 +23,7 @@ def coloured(*colours):
 
 def indexed(values):
     image = Image.fromarray(values)
-    image.putpalette(_PALETTE)
+    image.putpalette(PALETTE)
     return image
 
 
