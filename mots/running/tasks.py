@@ -72,6 +72,9 @@ def perform(task: Task, pipeline: Pipeline, on_frame: Callable[[], None], resume
     with ExitStack() as stack:
         journal = stack.enter_context(task.checkpoint.journal(resume)) if task.checkpoint else None
         results = stack.enter_context(closing(_results(task, pipeline, journal)))
+        if task.recipe.refine:  # progress is that of tracking, which takes most of the time
+            tracked = _tapped(results, lambda *_, advance=on_frame: advance())
+            results, on_frame = stack.enter_context(closing(_refined(tracked, task, pipeline, show))), lambda: None
         if show:
             window = stack.enter_context(closing(Window(task.sequence.name)))
             results = _tapped(results, window.show)
@@ -108,15 +111,18 @@ def _results(task: Task, pipeline: Pipeline, journal: Journal | None) -> _Result
         results = pipeline.results_of(source, recipe.limit)
     if journal:
         results = _tapped(results, lambda *_: journal.begin())
-    if recipe.refine:
-        from mots.refine.run import refined
-
-        tracked = (result for _, result in results)
-        results = refined(tracked, source, pipeline.config.refine, pipeline.embedder, limit=recipe.limit)
     yield from results
 
 
-def _tapped(results: jobs.Results, see: Callable[[FrameResult, Frame], None]) -> _Results:
+def _refined(results: jobs.Results, task: Task, pipeline: Pipeline, show: bool) -> _Results:
+    from mots.refine.run import refined
+
+    tracked, settings = (result for _, result in results), pipeline.config.refine
+    with_images = show or any(get_format(name).needs_images for name in task.formats.values())
+    return refined(tracked, task.source, settings, pipeline.embedder, task.recipe.limit, with_images=with_images)
+
+
+def _tapped(results: jobs.Results, see: Callable[..., None]) -> _Results:
     for frame, result in results:
         see(result, frame)
         yield frame, result
