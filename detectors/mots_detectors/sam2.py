@@ -9,7 +9,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Annotated
 
-import cv2
 import numpy as np
 from pydantic import Field
 
@@ -18,9 +17,8 @@ from mots.resizing import in_groups, resize, size_with_area
 from mots.runtime import Runtime, to_numpy
 from mots.runtime.blueprint import Blueprint
 from mots.settings import Positive
+from mots_detectors.sam2_cells import CELL_PX, as_plane, in_square, sampled
 
-_CELL_PX = 16
-_LOGITS_PER_CELL_SIDE = 4
 _MARGIN_CELLS = 3  # with less, the decoder sees too little background to tell the object from it
 _BOX_SLACK = 0.05  # how far a mask may reach beyond its box, as a share of the box's sides
 _SMALL_QUANTILE = 0.2
@@ -83,16 +81,11 @@ class Sam2Segmenter:
 
     def _segment(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray], size: Size) -> list[list[Mask]]:
         image_size = images[0].shape[:2]
-        grid = (size[0] // _CELL_PX, size[1] // _CELL_PX)
+        grid = (size[0] // CELL_PX, size[1] // CELL_PX)
         cells_per_px = np.array([grid[1] / image_size[1], grid[0] / image_size[0]])
         (features,) = self._encoder(np.stack([resize(image, size) for image in images]))
         windows = [_window(frame, box, cells_per_px, grid) for frame, boxes in enumerate(boxes_xyxy) for box in boxes]
         cells = [window.cells(grid) for window in windows]
-
-        def position(points_xy: np.ndarray) -> np.ndarray:
-            # One scale for both axes, as if the frame lay in the middle of SAM's square. With each axis stretched
-            # from 0 to 1 instead, cars on a wide frame lose 8 points of IoU.
-            return ((points_xy - np.array(grid[::-1]) / 2) / max(grid) + 0.5).astype(np.float32)
 
         # Every call is issued before any result is fetched, so that a GPU does not wait for the masks' sampling.
         calls = []
@@ -101,7 +94,8 @@ class Sam2Segmenter:
             frames = np.array([[windows[i].frame] for i in batch])
             centres = np.stack([chosen % grid[1], chosen // grid[1]], axis=-1) + 0.5
             corners = np.stack([windows[i].box_xyxy.reshape(2, 2) for i in batch]) * cells_per_px
-            calls.append((batch, self._decoder(features[frames, chosen], position(centres), position(corners))[0]))
+            (output,) = self._decoder(features[frames, chosen], in_square(centres, grid), in_square(corners, grid))
+            calls.append((batch, output))
         logits = {i: row for batch, output in calls for i, row in zip(batch, to_numpy(output), strict=True)}
         masks: list[list[Mask]] = [[] for _ in images]
         for i, window in enumerate(windows):
@@ -130,20 +124,10 @@ def _batches(cells: list[np.ndarray], cells_per_call: int) -> list[list[int]]:
 
 def _mask(window: _Window, logits: np.ndarray, cells_per_px: np.ndarray, image_size: Size) -> Mask:
     """Samples the logits at full resolution, inside the box alone."""
-    rows, columns, side = len(window.rows), len(window.columns), _LOGITS_PER_CELL_SIDE
-    nested = logits[: rows * columns].reshape(rows, columns, 2, 2, 2, 2)
-    plane = nested.transpose(0, 2, 4, 1, 3, 5).reshape(side * rows, side * columns)
     low, high = window.box_xyxy.reshape(2, 2)
     slack = np.minimum(_BOX_SLACK * (high - low) + 2, _MARGIN_CELLS / cells_per_px)
     origin = np.floor(low - slack).astype(int)
     extent = np.ceil(high + slack).astype(int) - origin
-    scale = side * cells_per_px
-    offset = (origin + 0.5) * scale - 0.5 - side * np.array([window.columns.start, window.rows.start])
-    sampled = cv2.warpAffine(
-        plane,
-        np.column_stack([np.diag(scale), offset]),
-        extent.tolist(),
-        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-        borderMode=cv2.BORDER_REPLICATE,
-    )
-    return Mask.from_crop(sampled > 0, int(origin[0]), int(origin[1]), image_size)
+    plane = as_plane(logits, len(window.rows), len(window.columns))
+    inside = sampled(plane, cells_per_px, origin, extent, (window.columns.start, window.rows.start)) > 0
+    return Mask.from_crop(inside, int(origin[0]), int(origin[1]), image_size)

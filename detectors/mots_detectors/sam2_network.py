@@ -34,16 +34,16 @@ def _pointwise(*convolutions: nn.Conv2d) -> nn.Linear:
     for convolution in convolutions:
         assert convolution.bias is not None
         weight, bias = convolution.weight.flatten(1) @ weight, convolution.weight.flatten(1) @ bias + convolution.bias
-    return _linear(weight, bias)
+    return linear_layer(weight, bias)
 
 
 def _upsampling(convolution: nn.ConvTranspose2d) -> nn.Linear:
     """A 2 x 2 transposed convolution as a linear layer from one pixel to its four."""
     assert convolution.bias is not None
-    return _linear(convolution.weight.permute(2, 3, 1, 0).flatten(0, 2), convolution.bias.repeat(4))
+    return linear_layer(convolution.weight.permute(2, 3, 1, 0).flatten(0, 2), convolution.bias.repeat(4))
 
 
-def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
+def linear_layer(weight: Tensor, bias: Tensor) -> nn.Linear:
     layer = nn.Linear(weight.shape[1], weight.shape[0])
     layer.load_state_dict({"weight": weight, "bias": bias})
     return layer

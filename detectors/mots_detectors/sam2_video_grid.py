@@ -3,14 +3,12 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from mots.masks import Mask, Size
 from mots.resizing import resize, size_with_area
+from mots_detectors.sam2_cells import CELL_PX, LOGITS_PER_CELL_SIDE, as_plane, in_square, sampled
 
-CELL_PX = 16
-LOGITS_PER_CELL_SIDE = 4
 CERTAIN_LOGIT = 16.0
 _STEP_CELLS = 4  # windows come in few sizes, since a CPU's kernels are compiled for each
 
@@ -39,8 +37,7 @@ class Grid:
         return np.stack(np.divmod(cells, self.shape[1])[::-1], axis=-1)
 
     def in_square(self, points_xy: np.ndarray) -> np.ndarray:
-        """From units of cells to 0 to 1, as if the frame lay in the middle of SAM's square."""
-        return ((points_xy - np.array(self.shape[::-1]) / 2) / max(self.shape) + 0.5).astype(np.float32)
+        return in_square(points_xy, self.shape)
 
     def around(self, box_xyxy: np.ndarray, margin_cells: float) -> Window:
         """The window that holds a box of pixels and a margin, as far as the frame has room."""
@@ -63,8 +60,7 @@ class Grid:
         """The decoder's logits for a window's cells, laid out over the whole frame."""
         rows, columns, side = len(window.rows), len(window.columns), LOGITS_PER_CELL_SIDE
         plane = np.full((side * self.shape[0], side * self.shape[1]), -CERTAIN_LOGIT, np.float32)
-        nested = logits[: rows * columns * side**2].reshape(rows, columns, 2, 2, 2, 2)
-        plane[window.index(side)] = nested.transpose(0, 2, 4, 1, 3, 5).reshape(side * rows, side * columns)
+        plane[window.index(side)] = as_plane(logits, rows, columns)
         return plane
 
     def spills(self, window: Window, plane: np.ndarray) -> bool:
@@ -81,13 +77,7 @@ class Grid:
         box = np.reshape(Mask.from_dense(plane > 0).box_xyxy, (2, 2))
         origin = np.maximum(np.floor((box[0] - 1) / scale), 0).astype(int)
         extent = np.minimum(np.ceil((box[1] + 1) / scale), self.image_size[::-1]).astype(int) - origin
-        logits = cv2.warpAffine(
-            plane,
-            np.column_stack([np.diag(scale), (origin + 0.5) * scale - 0.5]),
-            extent.tolist(),
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        logits = sampled(plane, self.cells_per_px, origin, extent)
         mask = Mask.from_crop(logits > 0, int(origin[0]), int(origin[1]), self.image_size)
         height, width = mask.bitmap.shape
         return mask, logits[mask.top - origin[1] :, mask.left - origin[0] :][:height, :width]

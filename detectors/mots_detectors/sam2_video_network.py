@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mots.runtime.layers import load_pretrained
-from mots_detectors.sam2_network import Decoder, _linear
+from mots_detectors.sam2_network import Decoder, linear_layer
 
 _MAX_CELLS_PER_SIDE = 1024
 
@@ -44,9 +44,9 @@ class _Attention(nn.Module):
         super().__init__()
         # Rotation pairs up neighbouring channels. Reordered into two halves, they turn without being shuffled.
         order = torch.arange(stock.internal_dim).view(-1, 2).T.flatten()
-        self.query = _linear(stock.q_proj.weight[order] * stock.scaling, stock.q_proj.bias[order] * stock.scaling)
-        self.key = _linear(stock.k_proj.weight[order], stock.k_proj.bias[order])
-        self.output = _linear(stock.o_proj.weight @ stock.v_proj.weight, stock.o_proj(stock.v_proj.bias))
+        self.query = linear_layer(stock.q_proj.weight[order] * stock.scaling, stock.q_proj.bias[order] * stock.scaling)
+        self.key = linear_layer(stock.k_proj.weight[order], stock.k_proj.bias[order])
+        self.output = linear_layer(stock.o_proj.weight @ stock.v_proj.weight, stock.o_proj(stock.v_proj.bias))
 
     def forward(self, queries: Tensor, keys: Tensor, values: Tensor, query_turns: Tensor, key_turns: Tensor) -> Tensor:
         queries, keys = _turned(self.query(queries), query_turns), _turned(self.key(keys), key_turns)

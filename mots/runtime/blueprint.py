@@ -42,7 +42,7 @@ class Blueprint:
             self.arguments,
             str(folder.resolve()),
             [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats],
-            [version(package) for package in ("transformers", "timm", "openvino")],
+            [version(package) for package in ("mots", "transformers", "timm", "openvino")],
         )
         code = Path(spec.origin).read_bytes() + Path(__file__).with_name("layers.py").read_bytes()
         return hashlib.sha256(repr(facts).encode() + code).hexdigest()[:20]
