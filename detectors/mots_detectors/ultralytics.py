@@ -57,14 +57,23 @@ class UltralyticsDetector(Adapter):
         torch.set_num_threads(threads)
         self.class_names = [name for _, name in sorted(self._model.names.items())]
         backend = self._model.predictor.model
+        self._runs_in_torch = backend.format in ("pt", "torchscript")
         self._resizable = backend.format == "pt" or getattr(backend, "dynamic", False)
         self._square: Size = tuple(self._model.predictor.imgsz)
         if input_pixels and not self._resizable:
             raise MotsError(f"{model} was exported for one input size. Leave out input_pixels, or export it again.")
 
     def _detect(self, images: list[np.ndarray], input_size: Size | None) -> list[Detections]:
+        import torch
+
         options = self._options | {"imgsz": input_size or self._own_size(images[0].shape[:2])}
-        results = self._model.predict([cv2.cvtColor(image, cv2.COLOR_RGB2BGR) for image in images], **options)
+        threads = torch.get_num_threads()
+        # Around another runtime, torch has only small jobs, and between them its threads spin on the cores.
+        torch.set_num_threads(threads if self._runs_in_torch else 1)
+        try:
+            results = self._model.predict([cv2.cvtColor(image, cv2.COLOR_RGB2BGR) for image in images], **options)
+        finally:
+            torch.set_num_threads(threads)
         return [
             self._detections(getattr(r, "crops", None), r.boxes.xyxy, r.boxes.conf, r.boxes.cls.int()) for r in results
         ]

@@ -1,6 +1,7 @@
 """Dense comparison of a template with a candidate, both through the same network and inside their masks."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ _ROW_REACH = 0.2  # how far up or down a cell may find its match, as a share of 
 _SEARCH_MARGIN_PX = (32, 32)  # in the resized crop: a quarter of the height, half the width
 
 
+@lru_cache(128)  # in a fast video, the same two views meet in several frames
 def similarity(template: View, candidate: View) -> float:
     """Each cell of one mask finds its best match in the other. Unlike a pooled vector, this keeps the detail."""
     a_rows, a_columns = np.nonzero(template.coverage >= template.coverage.max() / 2)
