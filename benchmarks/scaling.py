@@ -24,11 +24,11 @@ STREET = "MOT/MOT17-09/MOT17-09.mp4"
 FRAMES = 30
 
 
-def encoded(path, images):
+def encoded(path, size, images):
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", rate=30, options={"preset": "ultrafast"})
+        stream.codec_context.width, stream.codec_context.height = size
         for image in images:
-            stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="rgb24")))
         container.mux(stream.encode(None))
     return path
@@ -54,27 +54,27 @@ def ellipses(images):
 
 
 def warm(source, *options):
-    mots_run(source, *options, "--frames", 2)
+    mots_run(source, *options, "--frames", 1)
     return mots_run(source, *options)
 
 
 def sizes(data, folder):
     for name, size in SIZES.items():
         frames = islice(open_source(data / STREET), 300, 300 + FRAMES)
-        video = encoded(folder / "street.mp4", (cv2.resize(frame.image, size) for frame in frames))
+        video = encoded(folder / "street.mp4", size, (cv2.resize(frame.image, size) for frame in frames))
         for preset in ("default", "fast"):
             yield f"{name}, `{preset}`", warm(video, "--config", preset)
 
 
 def objects(data, folder):
     for count in (1, 20, 200):
-        video = encoded(folder / "crowd.mp4", crowd(count, FRAMES // 2, SIZES["4K"]))
+        video = encoded(folder / "crowd.mp4", SIZES["4K"], crowd(count, FRAMES // 2, SIZES["4K"]))
         yield f"4K, {count} objects, every frame", warm(video, "--detector", f"{__file__}:ellipses")
 
 
 def length(data, folder):
     street = [cv2.resize(frame.image, SIZES["480p"]) for frame in islice(open_source(data / STREET), 60)]
-    video = encoded(folder / "long.mp4", (street + street[::-1]) * 10)
+    video = encoded(folder / "long.mp4", SIZES["480p"], (street + street[::-1]) * 10)
     mots_run(video, "--config", "fast", "--frames", 120)
     for count in (120, 1200):
         yield f"480p, `fast`, {count} frames", mots_run(video, "--config", "fast", "--frames", count)
