@@ -27,7 +27,7 @@ _GRID = np.dstack(np.meshgrid(*[np.arange(_THUMBNAIL_PX, dtype=np.float32)] * 2)
 class KeyFrameSettings(Settings):
     max_seconds: NonNegative | None = None
     """The longest time from one key frame to the next. With 0, every frame is one.
-    Default: 0.1 for the default detector, and 0 for any that you name."""
+    Default: 0.1 for the default detector, and 0 for any other."""
     max_motion: Positive = 0.012
     """The next comes sooner once a tenth of the picture has moved by this share of the frame's sides."""
     max_unexplained: Share = 0.015

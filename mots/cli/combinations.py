@@ -16,7 +16,7 @@ _CLASHES = {
     ("--prompt", "--detector"): "--prompt follows what it marks, and uses no detector. Leave out one of the two.",
     ("--show", "--ray"): "--show cannot show what other machines track. Leave out one of the two.",
 }
-_NEED_AN_END = ("--refine", "--detections", "--truth", "mots detect", "mots render")
+_NEED_AN_END = ("--refine", "--detections", "--truth", "mots detect", "mots render", "mots refine")
 
 
 def _first(used: Set[str], *names: str) -> str | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from mots.cli import options
+from mots.cli.combinations import check_sources
 from mots.cli.execution import Job, execute, expected_frames
 from mots.cli.track import chosen_formats, classes_for
 from mots.errors import MotsError
@@ -53,8 +54,7 @@ def refine(
     config = load_config(base, assignments or (), classes=classes, device=device)
     fallback_fps = _fps_of(result, result_format) or next((f.fps for f in formats.values() if f.fps), DEFAULT_FPS)
     source = open_source(place, None if fps is None else check_fps(fps), fallback_fps)
-    if source.is_live:
-        raise MotsError(f"mots refine needs a whole video, but {source.path} is live. Record it first.")
+    check_sources({"mots refine"}, [source], given_count=1)
     tracked = read_tracks(result, result_format, source.fps)
     if names := classes_for(formats, config.classes):
         present = {name for each in read_tracks(result, result_format) for name in each.class_names}

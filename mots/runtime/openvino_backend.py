@@ -53,11 +53,12 @@ class OpenVinoBackend:
         @lru_cache(_SHAPES_KEPT)
         def compiled(shapes: tuple[tuple[int, ...], ...] | None) -> Any:
             with self._stopwatch.stage("load"):
-                model = self._core.read_model(folder / "model.xml")
                 if shapes and in_int8 and blueprint.int8_layers:
-                    model = self._core.read_model(_in_int8(model, blueprint.int8_layers, shapes[0], folder))
-                elif shapes:
-                    model.reshape({index: list(shape) for index, shape in enumerate(shapes)})
+                    model = self._quantized(folder, blueprint.int8_layers, shapes[0])
+                else:
+                    model = self._core.read_model(folder / "model.xml")
+                    if shapes:
+                        model.reshape({index: list(shape) for index, shape in enumerate(shapes)})
                 return self._core.compile_model(model, "CPU", options).create_infer_request()
 
         def infer(inputs: list[np.ndarray]) -> tuple[np.ndarray, ...]:
@@ -74,12 +75,11 @@ class OpenVinoBackend:
 
         return run
 
-
-def _in_int8(model: Any, layers: str, shape: tuple[int, ...], parent: Path) -> Path:
-    folder = parent / f"int8-{layers}-{'x'.join(map(str, shape))}"
-    if not folder.exists():
-        _store(quantized(model, layers, shape), folder)
-    return folder / "model.xml"
+    def _quantized(self, parent: Path, layers: str, shape: tuple[int, ...]) -> Any:
+        folder = parent / f"int8-{layers}-{'x'.join(map(str, shape))}"
+        if not folder.exists():
+            _store(quantized(self._core.read_model(parent / "model.xml"), layers, shape), folder)
+        return self._core.read_model(folder / "model.xml")
 
 
 def _converted(blueprint: Blueprint) -> Any:
