@@ -60,7 +60,11 @@ class Config(Settings):
     cuda_graphs: bool = False
     """Replays the networks as CUDA graphs once a video has run for a while, which spares launching each kernel."""
     batch_frames: Annotated[int, Field(ge=1, le=256)] | None = None
-    """Frames per call of a detector. Default: 8 on a GPU, and 1 on a CPU, where larger batches gain nothing."""
+    """Frames per call of a detector. Default: 8 on a GPU (16 if videos share them), and 1 on a CPU, where
+    larger batches gain nothing."""
+    batch_videos: Annotated[int, Field(ge=1, le=64)] | None = None
+    """How many of a command's videos run side by side, and share those calls.
+    Default: 4 for the default detector on a GPU, and otherwise 1."""
     key_frames: KeyFrameSettings = KeyFrameSettings()
     fusion: FusionSettings = FusionSettings()
     appearance: AppearanceSettings = AppearanceSettings()

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from mots.calibration import to_confidences
 from mots.classes import select_classes
 from mots.config import Config, DetectorSettings
 from mots.errors import MotsError, first_line
-from mots.masks import Mask
 from mots.runtime import Runtime
+from mots.segmentation import Segmentation, Segmenter
+from mots.sharing import shareable
 from mots.structures import Detections, Frame
+from mots.timing import Stopwatch
 from mots.views import View
 
 Detector = Callable[[list[np.ndarray]], Sequence[Detections]]
@@ -23,9 +26,6 @@ can return, and `confident_score`, the score at which it is right half the time.
 
 One that must know which frame it is looking at has `for_source(name)` instead. That is called once for each stream,
 and returns a callable that takes `Frame`s in order."""
-
-Segmenter = Callable[[list[np.ndarray], list[np.ndarray]], list[list[Mask]]]
-"""Takes images and each one's boxes (N x 4, xyxy), and returns each one's masks."""
 
 StreamDetector = Callable[[Sequence[Frame]], list[list[Detections]]]
 """Takes one stream's next frames, and returns for each one `Detections` with masks per detector."""
@@ -63,8 +63,8 @@ def load_detector(settings: DetectorSettings, runtime: Runtime, key: str, given:
 class Member:
     """One detector of the pipeline, with its output checked and its scores put on the common scale."""
 
-    def __init__(self, settings: DetectorSettings, detector: Any) -> None:
-        self.name = settings.name
+    def __init__(self, settings: DetectorSettings, detector: Any, position: int) -> None:
+        self.name, self._position = settings.name, position
         self.class_names: Sequence[str] | None = getattr(detector, "class_names", None)
         self._detector, self._view = detector, View(settings.flip, settings.scale)
         self._confident_score = settings.confident_score or getattr(detector, "confident_score", None)
@@ -76,7 +76,7 @@ class Member:
         def detect(frames: Sequence[Frame]) -> list[Detections]:
             images = [self._view.of(frame.pixels) for frame in frames]
             with blaming(self.name, ""):
-                found = by_frame(frames) if by_frame else self._detector(list(images))
+                found = by_frame(frames) if by_frame else shareable(self._detector, self._position)(list(images))
             if not isinstance(found, list | tuple) or len(found) != len(images):
                 expected = f"a list of {len(images)} mots.Detections, one per image"
                 raise self._misreturned(expected, coerce.describe(found))
@@ -115,7 +115,7 @@ class DetectionStage:
                 if identity not in loaded:
                     loaded[identity] = load_detector(settings, runtime, f"detectors.{index}", detector)
                 _check_view(settings, loaded[identity], f"detectors.{index}")
-                self.members.append(Member(settings, loaded[identity]))
+                self.members.append(Member(settings, loaded[identity], index))
             known = [member.class_names for member in self.members]
             available = None if any(names is None for names in known) else [n for names in known for n in names or ()]
             self._classes = select_classes(config.classes, available) if config.classes else None
@@ -129,20 +129,29 @@ class DetectionStage:
         """For each of some images that belong to no stream, one `Detections` with masks per detector."""
         return self.for_source()([Frame(index, 0.0, image) for index, image in enumerate(images)])
 
-    def for_source(self, name: str | None = None) -> StreamDetector:
-        """The stage for one stream. Only saved detections need its `name`."""
+    def for_source(self, name: str | None = None, still_seconds: float = 0) -> "SourceDetection":
+        """The stage for one stream. Only saved detections need its `name`. `still_seconds` is `Segmentation`'s."""
         if self.clip_detector:
             raise MotsError(f"'{self.members[0].name}' takes whole clips. Use it with `mots run` or `Pipeline.track`.")
         members = [member.for_source(name) for member in self.members]
+        segmentation = Segmentation(shareable(self._segmenter, rank=len(members)), still_seconds)
+        return SourceDetection(members, self._classes, segmentation, self._runtime.stopwatch)
 
-        def detect(frames: Sequence[Frame]) -> list[list[Detections]]:
-            with self._runtime.stopwatch.stage("detect"):
-                by_member = [[found.of_classes(self._classes) for found in member(frames)] for member in members]
-            by_frame = [list(found) for found in zip(*by_member, strict=True)]
-            with self._runtime.stopwatch.stage("segment"):
-                return add_masks(self._segmenter, [frame.pixels for frame in frames], by_frame)
 
-        return detect
+@dataclass(frozen=True)
+class SourceDetection:
+    """A `StreamDetector`."""
+
+    members: list[Callable[[Sequence[Frame]], list[Detections]]]
+    classes: frozenset[str] | None
+    segmentation: Segmentation
+    stopwatch: Stopwatch
+
+    def __call__(self, frames: Sequence[Frame]) -> list[list[Detections]]:
+        with self.stopwatch.stage("detect"):
+            by_member = [[found.of_classes(self.classes) for found in member(frames)] for member in self.members]
+        with self.stopwatch.stage("segment"):
+            return self.segmentation(frames, [list(found) for found in zip(*by_member, strict=True)])
 
 
 def _check_view(settings: DetectorSettings, detector: Any, key: str) -> None:
@@ -156,18 +165,3 @@ def load_segmenter(config: Config, runtime: Runtime) -> Segmenter:
     factory, model = plugins.find("segmenter", config.segmenter.name)
     options = config.segmenter.options | ({"model": model} if model else {})
     return plugins.build(factory, options, "segmenter.", runtime=runtime)
-
-
-def add_masks(segmenter: Segmenter, images: list[np.ndarray], found: list[list[Detections]]) -> list[list[Detections]]:
-    """Segments the boxes of all detectors together, so that each image is encoded once."""
-    boxes = [[detections.boxes_xyxy for detections in frame if detections.boxes_only] for frame in found]
-    wanted = [index for index, groups in enumerate(boxes) if groups]
-    if not wanted:
-        return found
-    result = list(found)
-    segmented = segmenter([images[index] for index in wanted], [np.concatenate(boxes[index]) for index in wanted])
-    for index, masks in zip(wanted, map(iter, segmented), strict=True):
-        result[index] = [
-            d.with_masks([next(masks) for _ in range(len(d))]) if d.boxes_only else d for d in found[index]
-        ]
-    return result

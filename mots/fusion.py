@@ -13,7 +13,7 @@ import numpy as np
 
 from mots.calibration import Calibrator, logit
 from mots.classes import like_classes
-from mots.masks import areas_of, overlapping_pairs
+from mots.masks import areas_of
 from mots.settings import NonNegative, Settings, Share
 from mots.structures import Detections
 from mots.trust import Trust
@@ -103,7 +103,7 @@ def suppress(ranked: Detections, settings: FusionSettings) -> list[int]:
     """The positions of the detections that survive greedy suppression."""
     areas, alike = [mask.area for mask in ranked.crops], like_classes(ranked.class_names, ranked.class_names)
     rivals = defaultdict(list)
-    for later, earlier, shared in overlapping_pairs(ranked.crops):
+    for later, earlier, shared in ranked.overlapping_pairs():
         iou = shared / (areas[later] + areas[earlier] - shared)
         overlap = iou if settings.measure == "iou" else shared / min(areas[later], areas[earlier])
         if overlap > settings.threshold if alike[later, earlier] else iou > settings.other_class_iou:

@@ -32,6 +32,8 @@ class KeyFrameSettings(Settings):
     """The next comes sooner once a tenth of the picture has moved by this share of the frame's sides."""
     max_unexplained: Share = 0.015
     """It also comes once motion fails to explain this share of the picture: a large newcomer, a cut, a flash."""
+    still_seconds: NonNegative = 1.0
+    """For this long, an object in whose box nothing changes keeps its mask, and is not segmented again."""
 
 
 class KeyFrames:

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from mots import sharing
 from mots.appearance.embedder import Embedder
 from mots.config import ConfigLike, load_config
-from mots.detection import DetectionStage, Detector, StreamDetector
+from mots.detection import DetectionStage, Detector, SourceDetection, StreamDetector
 from mots.errors import MotsError
 from mots.io.sources import DEFAULT_FPS, Source, open_source
 from mots.key_frames import KeyFrames
@@ -69,17 +70,35 @@ class Pipeline:
     def tracker(self, fps: float) -> Tracker:
         return Tracker(fps, self.config, embedder=self.embedder)
 
+    @property
+    def _has_default_detector(self) -> bool:
+        return not any(self._given) and [d.name for d in self.config.detectors] == ["default"]
+
+    def side_by_side(self, video_count: int) -> int:
+        """How many of some videos are to share their batches, through `sharing.in_lockstep`."""
+        if video_count <= 1:
+            return 1
+        wanted = self.config.batch_videos or (4 if self._has_default_detector and self.runtime.device != "cpu" else 1)
+        if wanted == 1 or self.detection.clip_detector:
+            return 1
+        self.tracker(DEFAULT_FPS)  # with the line above, this loads the plug-ins, or each video's thread would
+        return min(wanted, video_count, self.config.batch_frames or wanted)
+
+    def source_detection(self, name: str | None = None) -> SourceDetection:
+        """The detection stage for tracking one stream. Where every frame is a key frame, nothing is skipped."""
+        return self.detection.for_source(name, self.config.key_frames.still_seconds if self._key_frames() else 0)
+
     def _key_frames(self) -> KeyFrames | None:
         """None if every frame is a key frame."""
         settings = self.config.key_frames
-        is_default = not any(self._given) and [d.name for d in self.config.detectors] == ["default"]
-        seconds = _DEFAULT_KEY_SECONDS * is_default if settings.max_seconds is None else settings.max_seconds
+        default_seconds = _DEFAULT_KEY_SECONDS * self._has_default_detector
+        seconds = default_seconds if settings.max_seconds is None else settings.max_seconds
         return KeyFrames(settings, seconds) if seconds else None
 
     def stream(self, fps: float | None = None) -> "Stream":
         """A new stream, with ids of its own, to feed from your own loop. Without `fps`, 30 is assumed."""
         tracker = self.tracker(DEFAULT_FPS if fps is None else fps)
-        return Stream(self.detection.for_source(), tracker, self._key_frames(), is_timed=fps is not None)
+        return Stream(self.source_detection(), tracker, self._key_frames(), is_timed=fps is not None)
 
     def track(
         self, source: str | Path, fps: float | None = None, frames: int | None = None, prompt: Any = None
@@ -120,6 +139,7 @@ class Pipeline:
             frame, found = detected
             return frame, tracker.step(found, frame, carries=key_frames is not None)
 
+        detector = detector or self.source_detection(name)
         # Detectors stay in the caller's thread, since settings such as torch's `no_grad` hold for one thread only.
         with closing(self.detect(map(key_frames.marked, frames) if key_frames else frames, name, detector)) as detected:
             yield from map_behind(step, detected, _FRAMES_BEHIND)
@@ -133,7 +153,8 @@ class Pipeline:
         `detector` stands in for `self.detection.for_source(name)`.
         """
         detect = detector or self.detection.for_source(name)
-        size = self.config.batch_frames or self.runtime.batch_frames
+        videos = sharing.video_count()
+        size = max((self.config.batch_frames or self.runtime.batch_frames * min(videos, 2)) // videos, 1)
         with closing(read_ahead(batches(frames, size, lambda frame: frame.is_key), depth=2)) as ready:
             while True:
                 with self.runtime.stopwatch.stage("read"):
@@ -154,7 +175,8 @@ class Stream:
     def update(self, image: np.ndarray, time_seconds: float | None = None) -> FrameResult:
         """Tracks the next RGB frame. Give `time_seconds` when frames do not arrive at a steady rate."""
         frame = self._tracker.next_frame(image, time_seconds)
+        frame = replace(frame, is_timed=self._is_timed or time_seconds is not None)
         if self._key_frames:
-            frame = self._key_frames.marked(replace(frame, is_timed=self._is_timed or time_seconds is not None))
+            frame = self._key_frames.marked(frame)
         found = self._detection([frame])[0] if frame.is_key else []
         return self._tracker.step(found, frame, carries=self._key_frames is not None)

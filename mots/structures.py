@@ -14,7 +14,7 @@ from mots import coerce
 from mots.classes import canonical
 from mots.errors import MotsError
 from mots.limits import check_object_count
-from mots.masks import Mask, Size, boxes_of, to_dense
+from mots.masks import Mask, Size, boxes_of, overlapping_pairs, to_dense
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +78,10 @@ class Detections:
         self.confidences = None if confidences is None else coerce.scores(confidences, "confidences")
         self.key_rows: np.ndarray | None = None
         """Between key frames: the row that each has in the key frame's detections, from which it was carried."""
+        self.prompts_xyxy: np.ndarray | None = None
+        """Where the masks come from the segmenter: the detector's own boxes."""
+        self.shared_px: np.ndarray | None = None
+        """N x N: the pixels that two different masks share, if they were counted while the masks were on the device."""
         for name in ("scores", "class_names", "embeddings", "confidences"):
             if (column := getattr(self, name)) is not None and len(column) != count:
                 raise MotsError(f"Got {count} {'boxes' if self.boxes_only else 'masks'} but {len(column)} {name}.")
@@ -95,6 +99,7 @@ class Detections:
             elif isinstance(column, list) and column:
                 column = [column[row] for row in rows.tolist()]
             setattr(chosen, name, column)
+        chosen.shared_px = None if chosen.shared_px is None else chosen.shared_px[:, rows]
         chosen.boxes_only = self.boxes_only and len(rows) > 0
         return chosen
 
@@ -133,8 +138,15 @@ class Detections:
         vars(changed).update(columns)
         return changed
 
-    def with_masks(self, crops: Sequence[Mask]) -> Detections:
-        return self.replace(crops=list(crops), boxes_xyxy=boxes_of(crops), boxes_only=False)
+    def with_masks(self, crops: Sequence[Mask], shared_px: np.ndarray | None = None) -> Detections:
+        return self.replace(crops=list(crops), boxes_xyxy=boxes_of(crops), boxes_only=False, shared_px=shared_px)
+
+    def overlapping_pairs(self) -> list[tuple[int, int, int]]:
+        """As `masks.overlapping_pairs`."""
+        if self.shared_px is None:
+            return overlapping_pairs(self.crops)
+        later, earlier = np.nonzero(np.tril(self.shared_px, -1))
+        return list(zip(later.tolist(), earlier.tolist(), self.shared_px[later, earlier].tolist(), strict=True))
 
     def of_classes(self, names: Container[str] | None) -> Detections:
         return self if names is None else self[[name in names for name in self.class_names]]

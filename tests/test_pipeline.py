@@ -12,6 +12,7 @@ import torch
 import mots
 from mots.io.sources import open_source
 from mots.masks import box_iou, iou
+from mots.runtime.torch_arrays import TorchArrays
 from mots.runtime.torch_backend import TorchBackend
 from mots_detectors.sam2 import Sam2Segmenter
 from scenes import STREET, signature
@@ -92,7 +93,7 @@ def assert_agreement(pipeline, other, images):
 
 def test_the_gpus_code_agrees_with_the_cpus_when_given_cpu_tensors(pipeline, images):
     other = mots.Pipeline(device="cpu")
-    other.runtime.backend = TorchBackend("cpu", "fp32")
+    other.runtime.backend, other.runtime.arrays = TorchBackend("cpu", "fp32"), TorchArrays("cpu")
     assert_agreement(pipeline, other, images[:2])
     assert len(other.stream().update(images[0])) >= 6
 
@@ -147,4 +148,4 @@ def test_large_objects_are_segmented_at_a_lower_resolution_and_keep_their_masks(
     assert (
         np.prod(adaptive._input_size(close, np.array(boxes))) < np.prod(fixed._input_size(close, np.array(boxes))) / 3
     )
-    assert iou(*(segmenter([close], [np.array(boxes, float)])[0] for segmenter in (adaptive, fixed)))[0, 0] > 0.85
+    assert iou(*(segmenter([close], [np.array(boxes, float)])[0].masks for segmenter in (adaptive, fixed)))[0, 0] > 0.85

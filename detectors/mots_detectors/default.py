@@ -8,7 +8,8 @@ from pydantic import Field
 
 from mots.classes import COCO_CLASSES
 from mots.resizing import by_image_size, resize, size_with_area
-from mots.runtime import Runtime, to_numpy
+from mots.runtime import Runtime
+from mots.runtime.arrays import to_numpy
 from mots.runtime.blueprint import Blueprint
 from mots.runtime.hub import model_folder
 from mots.settings import Share

@@ -12,12 +12,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from mots.masks import Mask, Size, box_areas
+from mots.masks import Size, box_areas
 from mots.resizing import in_groups, resize, size_with_area
-from mots.runtime import Runtime, to_numpy
+from mots.runtime import Runtime
+from mots.runtime.arrays import library_of
 from mots.runtime.blueprint import Blueprint
 from mots.settings import Positive
-from mots_detectors.sam2_cells import CELL_PX, as_plane, in_square, sampled
+from mots.upsampling import Planes, Segmented, upsample
+from mots_detectors.sam2_cells import CELL_PX, LOGITS_PER_CELL_SIDE, in_square, row_by_row
 
 _MARGIN_CELLS = 3  # with less, the decoder sees too little background to tell the object from it
 _BOX_SLACK = 0.05  # how far a mask may reach beyond its box, as a share of the box's sides
@@ -64,7 +66,7 @@ class Sam2Segmenter:
         )
         self._decoder = runtime.network(Blueprint("mots_detectors.sam2_network:Decoder", model))
 
-    def __call__(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray]) -> list[list[Mask]]:
+    def __call__(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray]) -> list[Segmented]:
         sizes = list(map(self._input_size, images, boxes_xyxy))
         return in_groups(
             [(image.shape, size) for image, size in zip(images, sizes, strict=True)],
@@ -74,12 +76,12 @@ class Sam2Segmenter:
     def _input_size(self, image: np.ndarray, boxes_xyxy: np.ndarray) -> Size:
         """One of a few sizes, since each is compiled anew."""
         height, width = image.shape[:2]
-        small_share = np.quantile(box_areas(boxes_xyxy), _SMALL_QUANTILE) / (height * width) if len(boxes_xyxy) else 1
+        small_share = np.quantile(box_areas(boxes_xyxy), _SMALL_QUANTILE) / (height * width)
         areas = (self._input_pixels // 4, self._input_pixels // 2)
         pixels = next((area for area in areas if area * small_share >= self._object_px**2), self._input_pixels)
         return size_with_area((height, width), pixels, multiple=32)
 
-    def _segment(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray], size: Size) -> list[list[Mask]]:
+    def _segment(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray], size: Size) -> list[Segmented]:
         image_size = images[0].shape[:2]
         grid = (size[0] // CELL_PX, size[1] // CELL_PX)
         cells_per_px = np.array([grid[1] / image_size[1], grid[0] / image_size[0]])
@@ -87,20 +89,21 @@ class Sam2Segmenter:
         windows = [_window(frame, box, cells_per_px, grid) for frame, boxes in enumerate(boxes_xyxy) for box in boxes]
         cells = [window.cells(grid) for window in windows]
 
-        # Every call is issued before any result is fetched, so that a GPU does not wait for the masks' sampling.
-        calls = []
-        for batch in _batches(cells, _CELLS_PER_CALL["cpu" if self._runtime.device == "cpu" else "gpu"]):
+        arrays, outputs, starts, length = self._runtime.arrays, [], np.zeros(len(windows), int), 0
+        for batch in _batches(cells, _CELLS_PER_CALL["gpu" if arrays.on_gpu else "cpu"]):
             chosen = np.stack([cells[i] for i in batch])
             frames = np.array([[windows[i].frame] for i in batch])
             centres = np.stack([chosen % grid[1], chosen // grid[1]], axis=-1) + 0.5
             corners = np.stack([windows[i].box_xyxy.reshape(2, 2) for i in batch]) * cells_per_px
-            (output,) = self._decoder(features[frames, chosen], in_square(centres, grid), in_square(corners, grid))
-            calls.append((batch, output))
-        logits = {i: row for batch, output in calls for i, row in zip(batch, to_numpy(output), strict=True)}
-        masks: list[list[Mask]] = [[] for _ in images]
-        for i, window in enumerate(windows):
-            masks[window.frame].append(_mask(window, logits[i], cells_per_px, image_size))
-        return masks
+            gathered = features[arrays.upload(frames), arrays.upload(chosen)]
+            (output,) = self._decoder(gathered, in_square(centres, grid), in_square(corners, grid))
+            outputs.append(row_by_row(arrays.floats(output)).reshape(-1))
+            starts[batch] = length + np.arange(len(batch)) * (len(outputs[-1]) // len(batch))
+            length += len(outputs[-1])
+        spans = np.array([(w.columns.start, w.rows.start, w.columns.stop, w.rows.stop) for w in windows])
+        planes = Planes(library_of(features).concatenate(outputs), starts, spans, LOGITS_PER_CELL_SIDE, cells_per_px)
+        reach = np.split(_reach(windows, cells_per_px), np.cumsum([len(boxes) for boxes in boxes_xyxy])[:-1])
+        return upsample(arrays, planes, reach, image_size)
 
 
 def _window(frame: int, box_xyxy: np.ndarray, cells_per_px: np.ndarray, grid: Size) -> _Window:
@@ -122,12 +125,8 @@ def _batches(cells: list[np.ndarray], cells_per_call: int) -> list[list[int]]:
     ]
 
 
-def _mask(window: _Window, logits: np.ndarray, cells_per_px: np.ndarray, image_size: Size) -> Mask:
-    """Samples the logits at full resolution, inside the box alone."""
-    low, high = window.box_xyxy.reshape(2, 2)
+def _reach(windows: list[_Window], cells_per_px: np.ndarray) -> np.ndarray:
+    """The boxes outside which the masks are empty, in whole pixels."""
+    low, high = np.array([window.box_xyxy for window in windows]).reshape(-1, 2, 2).swapaxes(0, 1)
     slack = np.minimum(_BOX_SLACK * (high - low) + 2, _MARGIN_CELLS / cells_per_px)
-    origin = np.floor(low - slack).astype(int)
-    extent = np.ceil(high + slack).astype(int) - origin
-    plane = as_plane(logits, len(window.rows), len(window.columns))
-    inside = sampled(plane, cells_per_px, origin, extent, (window.columns.start, window.rows.start)) > 0
-    return Mask.from_crop(inside, int(origin[0]), int(origin[1]), image_size)
+    return np.hstack([np.floor(low - slack), np.ceil(high + slack)]).astype(int)

@@ -18,7 +18,8 @@ from mots.following.follower import Sighting
 from mots.following.prompts import Prompt
 from mots.masks import Mask
 from mots.resizing import resize
-from mots.runtime import DeviceArray, Network, Runtime, to_numpy
+from mots.runtime import Network, Runtime
+from mots.runtime.arrays import DeviceArray, to_numpy
 from mots.runtime.blueprint import Blueprint
 from mots_detectors.sam2_video_grid import CELL_PX, LOGITS_PER_CELL_SIDE, Grid, Window, scattered
 from mots_detectors.sam2_video_memory import MAX_FRAMES, Bank, Memory

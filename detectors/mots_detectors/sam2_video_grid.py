@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from mots.masks import Mask, Size
 from mots.resizing import resize, size_with_area
-from mots_detectors.sam2_cells import CELL_PX, LOGITS_PER_CELL_SIDE, as_plane, in_square, sampled
+from mots_detectors.sam2_cells import CELL_PX, LOGITS_PER_CELL_SIDE, in_square, row_by_row
 
 CERTAIN_LOGIT = 16.0
 _STEP_CELLS = 4  # windows come in few sizes, since a CPU's kernels are compiled for each
@@ -60,7 +61,8 @@ class Grid:
         """The decoder's logits for a window's cells, laid out over the whole frame."""
         rows, columns, side = len(window.rows), len(window.columns), LOGITS_PER_CELL_SIDE
         plane = np.full((side * self.shape[0], side * self.shape[1]), -CERTAIN_LOGIT, np.float32)
-        plane[window.index(side)] = as_plane(logits, rows, columns)
+        cells = row_by_row(logits)[: rows * columns].reshape(rows, columns, side, side)
+        plane[window.index(side)] = cells.swapaxes(1, 2).reshape(side * rows, side * columns)
         return plane
 
     def spills(self, window: Window, plane: np.ndarray) -> bool:
@@ -77,7 +79,9 @@ class Grid:
         box = np.reshape(Mask.from_dense(plane > 0).box_xyxy, (2, 2))
         origin = np.maximum(np.floor((box[0] - 1) / scale), 0).astype(int)
         extent = np.minimum(np.ceil((box[1] + 1) / scale), self.image_size[::-1]).astype(int) - origin
-        logits = sampled(plane, self.cells_per_px, origin, extent)
+        to_plane = np.column_stack([np.diag(scale), (origin + 0.5) * scale - 0.5])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        logits = cv2.warpAffine(plane, to_plane, extent.tolist(), flags=flags, borderMode=cv2.BORDER_REPLICATE)
         mask = Mask.from_crop(logits > 0, int(origin[0]), int(origin[1]), self.image_size)
         height, width = mask.bitmap.shape
         return mask, logits[mask.top - origin[1] :, mask.left - origin[0] :][:height, :width]

@@ -43,16 +43,16 @@ class UltralyticsDetector(Adapter):
         library, threads = _import_quietly(), torch.get_num_threads()
         if not hasattr(library.nn.tasks, "SAFE_LOAD"):
             raise MotsError(f"This ultralytics is too old to load a checkpoint safely. Run: {self.requires[1]}")
-        self._input_pixels = input_pixels
+        self._input_pixels, self._arrays = input_pixels, runtime.arrays
         self._options: dict[str, Any] = {"conf": min_score, "device": runtime.device, "verbose": False, "save": False}
         with patch.object(library.nn.tasks, "SAFE_LOAD", not trust_checkpoint):
             self._model = _open(library, model)
             if self._model.task not in ("segment", "detect", "pose"):
                 raise MotsError(f"{model} is a model for '{self._model.task}'. Choose a segmenter or a box detector.")
             if self._model.task == "segment":
-                from mots_detectors.ultralytics_masks import CroppingPredictor
+                from mots_detectors.ultralytics_masks import LogitsPredictor
 
-                self._options["predictor"] = CroppingPredictor
+                self._options["predictor"] = LogitsPredictor
             self._model.predict(np.zeros((64, 64, 3), np.uint8), **self._options)  # an exported model loads only now
         torch.set_num_threads(threads)
         self.class_names = [name for _, name in sorted(self._model.names.items())]
@@ -66,17 +66,19 @@ class UltralyticsDetector(Adapter):
     def _detect(self, images: list[np.ndarray], input_size: Size | None) -> list[Detections]:
         import torch
 
+        from mots_detectors.ultralytics_masks import masks_of
+
         options = self._options | {"imgsz": input_size or self._own_size(images[0].shape[:2])}
         threads = torch.get_num_threads()
         # Around another runtime, torch has only small jobs, and between them its threads spin on the cores.
         torch.set_num_threads(threads if self._runs_in_torch else 1)
         try:
             results = self._model.predict([cv2.cvtColor(image, cv2.COLOR_RGB2BGR) for image in images], **options)
+            masks = masks_of(self._arrays, results) if self._model.task == "segment" else None
         finally:
             torch.set_num_threads(threads)
-        return [
-            self._detections(getattr(r, "crops", None), r.boxes.xyxy, r.boxes.conf, r.boxes.cls.int()) for r in results
-        ]
+        found = [self._detections(None, r.boxes.xyxy, r.boxes.conf, r.boxes.cls.int()) for r in results]
+        return found if masks is None else [part.with_masks(*own) for part, own in zip(found, masks, strict=True)]
 
     def _own_size(self, image_size: Size) -> Size:
         """The model's square, stretched for a frame wider than 2:1, which would otherwise shrink to a thin strip."""

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from threading import Lock
 from typing import Any
 
 import cv2
@@ -14,7 +15,8 @@ from mots.appearance.colour import colour_axes, colour_histograms
 from mots.errors import MotsError
 from mots.masks import Mask
 from mots.resizing import resize
-from mots.runtime import Runtime, to_numpy
+from mots.runtime import Runtime
+from mots.runtime.arrays import DeviceArray, library_of, to_numpy
 from mots.runtime.blueprint import Blueprint
 from mots.settings import Settings
 
@@ -22,6 +24,7 @@ CROP_SIZE = (128, 64)
 PART_COUNT = 4
 _CROPS_PER_CALL = {"cpu": 4, "gpu": 256}  # few distinct batch sizes on a CPU, where each is compiled anew
 _FULLY_VISIBLE_SHARE = 0.3  # a head or a pair of legs fills about this much of its stripe
+_ENCODING = Lock()  # streams have threads of their own, and a user's encoder may not expect that
 
 Encoder = Callable[[np.ndarray], Any]
 """Takes N x H x W x 3 RGB bytes. Returns N x h x w x C features, N x C vectors, or a fine and a coarse map."""
@@ -53,16 +56,16 @@ class View:
     """One object in one frame."""
 
     parts: Parts
-    cells: np.ndarray
-    """Rows x columns x features, each of unit length."""
+    cells: DeviceArray
+    """Rows x columns x features, each of unit length. It stays on the device, for use within `Arrays.express`."""
     coverage: np.ndarray
     """Rows x columns: how much of each cell lies inside the mask."""
     colours: np.ndarray
     """Rows x columns x 3: the mean colour of each cell's share of the mask."""
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.sqrt(np.maximum(np.einsum("...i,...i", vectors, vectors), 1e-12))[..., None]
+def unit(vectors: DeviceArray) -> DeviceArray:
+    return vectors / (library_of(vectors).einsum("...i,...i", vectors, vectors).clip(min=1e-12) ** 0.5)[..., None]
 
 
 class Embedder:
@@ -81,28 +84,29 @@ class Embedder:
             )
         return self.runtime.network(Blueprint("mots.appearance.networks:Backbone", model))
 
-    def encode(self, crops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def encode(self, crops: np.ndarray) -> tuple[DeviceArray, DeviceArray]:
         """The fine and the coarse feature map of each crop."""
-        step = _CROPS_PER_CALL["cpu" if self.runtime.device == "cpu" else "gpu"]
-        with self.runtime.stopwatch.stage("embed"):
+        step = _CROPS_PER_CALL["gpu" if self.runtime.arrays.on_gpu else "cpu"]
+        with self.runtime.stopwatch.stage("embed"), self.runtime.arrays.express(), _ENCODING:
             chunks = [self._maps(crops[start : start + step]) for start in range(0, len(crops), step)]
-        return np.concatenate([maps[0] for maps in chunks]), np.concatenate([maps[-1] for maps in chunks])
+            join = library_of(chunks[0][0]).concatenate
+            return join([maps[0] for maps in chunks]), join([maps[-1] for maps in chunks])
 
-    def _maps(self, crops: np.ndarray) -> list[np.ndarray]:
-        output = self._encoder(crops)
-        maps = [to_numpy(m) for m in (output if isinstance(output, tuple) else (output,)) if hasattr(m, "ndim")]
-        if not maps or any(m.ndim not in (2, 4) or len(m) != len(crops) or not np.isfinite(m).all() for m in maps):
+    def _maps(self, crops: np.ndarray) -> list[DeviceArray]:
+        output, floats = self._encoder(crops), self.runtime.arrays.floats
+        maps = [floats(m) for m in (output if isinstance(output, tuple) else (output,)) if hasattr(m, "ndim")]
+        if not maps or any(m.ndim not in (2, 4) or len(m) != len(crops) or not _is_finite(m) for m in maps):
             raise MotsError(
                 f"The appearance model '{self._settings.model}' must return finite features, {len(crops)} x h x w x C "
                 f"or {len(crops)} x C, but returned {coerce.describe(output)}."
             )
-        return [(m if m.ndim == 4 else m[:, None, None]).astype(np.float32, copy=False) for m in maps]
+        return [m if m.ndim == 4 else m[:, None, None] for m in maps]
 
     def views(self, image: np.ndarray, masks: Sequence[Mask], half_hidden: bool = False) -> list[View]:
         """`half_hidden` covers one side of each object, as an example of what occlusion does to its features."""
         if not masks:
             return []
-        with self.runtime.stopwatch.stage("embed"):
+        with self.runtime.stopwatch.stage("embed"), self.runtime.arrays.express():
             crops = np.stack([resize(image[mask.window], CROP_SIZE) for mask in masks])
             inside = np.stack([resize(mask.bitmap.view(np.uint8) * np.uint8(255), CROP_SIZE) for mask in masks])
             for index, mask in enumerate(masks if half_hidden else ()):
@@ -115,15 +119,20 @@ class Embedder:
             colours = np.stack(colour_axes(255 * means), axis=-1)
             return list(map(View, self._parts(crops, coarse, inside), unit(fine), _shrunk(inside, grid), colours))
 
-    def _parts(self, crops: np.ndarray, maps: np.ndarray, inside: np.ndarray) -> list[Parts]:
+    def _parts(self, crops: np.ndarray, maps: DeviceArray, inside: np.ndarray) -> list[Parts]:
         count, rows, _, channels = maps.shape
         if rows % PART_COUNT:
-            maps = maps.repeat(PART_COUNT, axis=1)
+            maps = maps[:, self.runtime.arrays.upload(np.arange(rows).repeat(PART_COUNT))]
         weights = _shrunk(inside, maps.shape[1:3]).reshape(count, PART_COUNT, 1, -1)
-        features = unit((weights @ maps.reshape(count, PART_COUNT, -1, channels))[:, :, 0])
+        pooled = self.runtime.arrays.upload(weights) @ maps.reshape(count, PART_COUNT, -1, channels)
+        features = unit(to_numpy(pooled)[:, :, 0])
         if self._settings.colour:
             features = unit(np.concatenate([features, unit(colour_histograms(crops, inside, PART_COUNT))], axis=-1))
         return list(map(Parts, features, np.minimum(weights.mean(axis=(2, 3)) / _FULLY_VISIBLE_SHARE, 1)))
+
+
+def _is_finite(array: DeviceArray) -> bool:
+    return bool(library_of(array).isfinite(array).all())
 
 
 def _shrunk(inside: np.ndarray, size: Sequence[int]) -> np.ndarray:

@@ -1,9 +1,8 @@
 """Does a command's jobs, here or on a cluster. One that fails does not stop the rest, but the exit is then non-zero."""
 
 import errno
-from collections.abc import Callable, Collection, Generator, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,27 +10,15 @@ from typing import TYPE_CHECKING, NoReturn
 
 from typer import Exit
 
+from mots.cli.scheduling import Ends, Interrupted, Job, in_turn, side_by_side
 from mots.errors import MotsError
 from mots.io.outputs import check_targets, partial_path
 
 if TYPE_CHECKING:
     from mots.config import Config
     from mots.io.sources import Source
-    from mots.running.outcomes import Outcome, Summary
     from mots.running.tasks import Task
     from mots.timing import Stopwatch
-
-_Ends = Generator[tuple[str, Collection[Path], "Outcome"], None, None]
-"""Each job's name, targets and outcome."""
-
-
-@dataclass(frozen=True)
-class Job:
-    name: str
-    frame_count: int | None
-    targets: Collection[Path]
-    work: Callable[[Callable[[], None]], "Summary"]
-    """Does the job, calling its argument after each frame."""
 
 
 def expected_frames(source: "Source | None", limit: int | None) -> int | None:
@@ -44,10 +31,11 @@ def execute(
     overwrite: bool,
     stopwatch: "Stopwatch",
     failures: Sequence[MotsError] = (),
+    width: int = 1,
 ) -> None:
-    """Runs the jobs in turn. `failures` are those of the sources that did not even open."""
+    """Runs the jobs, `width` at a time. `failures` are those of the sources that did not even open."""
     check_targets([path for job in planned for path in job.targets], inputs, overwrite)
-    _conclude(_in_turn(planned, stopwatch), len(planned), failures)
+    _conclude(_here(planned, stopwatch, width), len(planned), failures)
 
 
 def execute_tasks(
@@ -85,24 +73,19 @@ def execute_tasks(
         for task in left:
             work = partial(perform, task, pipeline, resume=resume, show=show)
             planned.append(Job(task.sequence.name, expected_frames(task.source, task.recipe.limit), task.formats, work))
-        ends = _in_turn(planned, pipeline.runtime.stopwatch, advice)
+        detects = not show and not any(task.recipe.saved or task.recipe.prompts for task in left)
+        ends = _here(planned, pipeline.runtime.stopwatch, pipeline.side_by_side(len(left)) if detects else 1, advice)
     _conclude(ends, len(tasks), failures, advice)
 
 
-def _in_turn(planned: Sequence[Job], stopwatch: "Stopwatch", advice: str = "") -> _Ends:
-    from mots.cli import report
-    from mots.running.outcomes import attempt
-
-    for job in planned:
-        try:
-            with report.progress(job.name, job.frame_count) as advance:
-                outcome = attempt(partial(job.work, advance), stopwatch)
-        except KeyboardInterrupt:
-            _interrupted(_kept(job.targets) + advice)
-        yield job.name, job.targets, outcome
+def _here(planned: Sequence[Job], stopwatch: "Stopwatch", width: int, advice: str = "") -> Ends:
+    try:
+        yield from side_by_side(planned, stopwatch, width) if width > 1 else in_turn(planned, stopwatch)
+    except Interrupted as interruption:
+        _interrupted(_kept(interruption.targets) + advice)
 
 
-def _on_cluster(address: str, tasks: Sequence["Task"], config: "Config", resume: bool, advice: str) -> _Ends:
+def _on_cluster(address: str, tasks: Sequence["Task"], config: "Config", resume: bool, advice: str) -> Ends:
     if find_spec("ray") is None:
         raise MotsError("--ray needs Ray, which is not installed. Run: pip install ray")
     from mots.running.cluster import track_on_cluster
@@ -127,7 +110,7 @@ def _kept(targets: Iterable[Path]) -> str:
     return f" The frames up to there are in {', '.join(kept)}." if kept else ""
 
 
-def _conclude(ends: _Ends, job_count: int, failures: Sequence[MotsError], advice: str = "") -> None:
+def _conclude(ends: Ends, job_count: int, failures: Sequence[MotsError], advice: str = "") -> None:
     from mots.cli import report
     from mots.running.outcomes import SetupError, Summary
 

@@ -29,7 +29,7 @@ def print_error(error: Exception, note: str = "", message: str | None = None) ->
 
 
 @contextmanager
-def progress(name: str, total: int | None) -> Iterator[Callable[[], None]]:
+def progress(name: str, total: int | None, done: int = 0) -> Iterator[Callable[[], None]]:
     """A bar on the terminal, if there is one. Yields the function that advances it by a frame."""
     console = Console(stderr=True)
     columns = (
@@ -39,7 +39,8 @@ def progress(name: str, total: int | None) -> Iterator[Callable[[], None]]:
         TimeRemainingColumn(),
     )
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task(f"{name}: preparing the models (slow only the first time)", total=total)
+        opening = name if done else f"{name}: preparing the models (slow only the first time)"
+        task = bar.add_task(opening, total=total, completed=done)
         yield lambda: bar.update(task, advance=1, description=name)
 
 
@@ -51,16 +52,20 @@ def print_summary(
     if classes:
         found += f" in {len(summary.class_of_track)} tracks ({', '.join(f'{count} {kind}' for kind, count in classes)})"
     print(f"{name}: {summary.frame_count} frames, {found}")
-    if summary.frame_count:
-        load_seconds = min(stage_seconds.pop("load", 0.0), 0.99 * seconds)  # stages overlap, so theirs may be longer
-        loading = f", after {load_seconds:.1f} s of loading models" if load_seconds >= 0.05 else ""
-        print(f"  speed  {summary.frame_count / (seconds - load_seconds):.1f} frames/s{loading}")
-        stages = (f"{stage} {1000 * spent / summary.frame_count:.1f}" for stage, spent in stage_seconds.items())
-        print(f"  ms per frame  {', '.join(stages)}")
+    if summary.frame_count and seconds:
+        print_speed(summary.frame_count, seconds, stage_seconds)
     for label, note in summary.notes.items():
         print(f"  {label}  {note}")
     for path in paths:
         print(f"  wrote  {path}")
+
+
+def print_speed(frame_count: int, seconds: float, stage_seconds: dict[str, float]) -> None:
+    load_seconds = min(stage_seconds.pop("load", 0.0), 0.99 * seconds)  # stages overlap, so theirs may be longer
+    loading = f", after {load_seconds:.1f} s of loading models" if load_seconds >= 0.05 else ""
+    print(f"  speed  {frame_count / (seconds - load_seconds):.1f} frames/s{loading}")
+    if stages := [f"{stage} {1000 * spent / frame_count:.1f}" for stage, spent in stage_seconds.items()]:
+        print(f"  ms per frame  {', '.join(stages)}")
 
 
 def print_totals(total: int, faults: Sequence[str]) -> None:

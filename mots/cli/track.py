@@ -123,7 +123,8 @@ def detect(
         path = output / f"{source.name}.jsonl"
         work = partial(jobs.save_detections, pipeline, source, path, limit)
         planned.append(Job(source.name, expected_frames(source, limit), [path], work))
-    execute(planned, [source.path for source in sources], overwrite, pipeline.runtime.stopwatch, failures)
+    inputs, width = [source.path for source in sources], pipeline.side_by_side(len(sources))
+    execute(planned, inputs, overwrite, pipeline.runtime.stopwatch, failures, width)
 
 
 def render(

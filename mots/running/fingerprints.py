@@ -5,11 +5,15 @@ import importlib.util
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.metadata import version
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
+import yaml
+
+from mots.config import Config
 from mots.io.sources import Source
+from mots.settings import merged
 
 
 def _digest(description: Any) -> str:
@@ -35,10 +39,20 @@ def of_source(source: Source | None, fps: float) -> str:
     return _digest([fps, path.resolve(), [_stamp(file) for file in getattr(source, "files", [path])]])
 
 
-def of_settings(settings: Any) -> str:
-    """Of nested settings, the files that they name, and this release."""
-    files = [(path.resolve(), of_content(path)) for path in _paths_in(settings)]
-    return _digest([version("mots"), settings, files])
+def of_settings(config: Config, recipe: dict[str, Any]) -> str:
+    """Of what the user chose, and the files that it names. A new setting or a new default does not change it."""
+    base = yaml.safe_load((resources.files("mots.running") / "fingerprint_base.yaml").read_bytes())
+    chosen = _differences(config.model_dump(exclude={"batch_videos"}), Config().model_dump())
+    settings = [merged(base["settings"], chosen), recipe]
+    return _digest([base["salt"], settings, [(path.resolve(), of_content(path)) for path in _paths_in(settings)]])
+
+
+def _differences(values: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _differences(value, defaults[key]) if isinstance(defaults.get(key), dict) else value
+        for key, value in values.items()
+        if key not in defaults or value != defaults[key]
+    }
 
 
 def _paths_in(value: Any) -> Iterator[Path]:

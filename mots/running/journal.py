@@ -12,8 +12,10 @@ from pathlib import Path
 from threading import RLock
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from mots import rle
-from mots.detection import StreamDetector
+from mots.detection import SourceDetection, StreamDetector
 from mots.errors import MotsError
 from mots.structures import Detections, Frame
 
@@ -31,10 +33,13 @@ def _line(record: dict[str, Any]) -> bytes:
 
 
 def _columns(detections: Detections) -> dict[str, Any]:
-    """The arguments that build it again."""
-    numbers = {name: getattr(detections, name) for name in ("scores", "confidences", "embeddings")}
+    numbers = {name: getattr(detections, name) for name in ("scores", "confidences", "embeddings", "prompts_xyxy")}
     listed = {name: column.tolist() for name, column in numbers.items() if column is not None}
     return {"masks": [rle.to_coco(mask) for mask in detections.crops], "class_names": detections.class_names, **listed}
+
+
+def _detections(prompts_xyxy: Any = None, **columns: Any) -> Detections:
+    return Detections(**columns).replace(prompts_xyxy=prompts_xyxy and np.array(prompts_xyxy))
 
 
 class Journal:
@@ -78,10 +83,12 @@ class Journal:
                 except OSError as error:
                     raise OSError(error.errno, error.strerror, str(self._path)) from error
 
-    def around(self, detect: StreamDetector) -> StreamDetector:
+    def around(self, detect: SourceDetection) -> StreamDetector:
         def journaled(frames: Sequence[Frame]) -> list[list[Detections]]:
             kept = [found for frame in frames if (found := self._replayed(frame)) is not None]
             if len(kept) == len(frames):
+                for frame, found in zip(frames, kept, strict=True):
+                    detect.segmentation.recall(frame, found)
                 return kept
             # The whole batch, as in an unbroken run: on a GPU, a frame's numbers depend on the size of its batch.
             fresh = detect(frames)[len(kept) :]
@@ -99,7 +106,7 @@ class Journal:
             start, line = self._file.tell(), self._file.readline()
             with suppress(ValueError, TypeError, KeyError):
                 if line.endswith(b"\n") and (record := json.loads(line))["frame"] == frame.index:
-                    found = [Detections(**columns) for columns in record["found"]]
+                    found = [_detections(**columns) for columns in record["found"]]
                     self.replayed_frames = frame.index + 1
                     return found
             self._file.truncate(self._file.seek(start))

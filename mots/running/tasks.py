@@ -35,7 +35,7 @@ class Recipe:
     truth: Path | None = None
 
     def fingerprint(self, config: Config) -> str:
-        return fingerprints.of_settings([config.model_dump(), asdict(self)])
+        return fingerprints.of_settings(config, asdict(self))
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _results(task: Task, pipeline: Pipeline, journal: Journal | None) -> _Result
     elif recipe.prompts:
         results = pipeline.follow(islice(source, recipe.limit), source.fps, list(recipe.prompts))
     elif journal and not pipeline.detection.clip_detector:
-        detector = journal.around(pipeline.detection.for_source(source.name))
+        detector = journal.around(pipeline.source_detection(source.name))
         results = pipeline.results(islice(source, recipe.limit), source.fps, source.name, detector=detector)
     else:
         results = pipeline.results_of(source, recipe.limit)

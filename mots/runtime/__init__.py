@@ -9,16 +9,12 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from threading import RLock
-from typing import Any, Protocol
-
-import numpy as np
+from typing import Protocol
 
 from mots.errors import MotsError
+from mots.runtime.arrays import Arrays, DeviceArray
 from mots.runtime.blueprint import Blueprint
 from mots.timing import Stopwatch
-
-DeviceArray = Any
-"""A NumPy array on the CPU, a torch tensor on a GPU. Slicing and indexing with NumPy arrays work on both."""
 
 Network = Callable[..., tuple[DeviceArray, ...]]
 _GPU_BATCH_FRAMES = 8
@@ -27,10 +23,6 @@ _LOADING = RLock()  # loading a model changes global state in transformers and t
 
 class Backend(Protocol):
     def load(self, blueprint: Blueprint) -> Network: ...
-
-
-def to_numpy(array: DeviceArray) -> np.ndarray:
-    return array if isinstance(array, np.ndarray) else array.float().cpu().numpy()
 
 
 class Runtime:
@@ -57,6 +49,14 @@ class Runtime:
     @property
     def batch_frames(self) -> int:
         return 1 if self.device == "cpu" else _GPU_BATCH_FRAMES
+
+    @cached_property
+    def arrays(self) -> Arrays:
+        if self.device == "cpu":
+            return Arrays()
+        from mots.runtime.torch_arrays import TorchArrays
+
+        return TorchArrays(self.device)
 
     @cached_property
     def backend(self) -> Backend:

@@ -1,17 +1,18 @@
 """Networks on a GPU, in half precision where the device has it."""
 
-import numpy as np
 import torch
 
-from mots.runtime import DeviceArray, Network
+from mots.runtime import Network
+from mots.runtime.arrays import DeviceArray
 from mots.runtime.blueprint import Blueprint
 from mots.runtime.cuda_graphs import Forward, Graphed
 from mots.runtime.halving import Halving
+from mots.runtime.torch_arrays import TorchArrays
 
 
 class TorchBackend:
     def __init__(self, device: str, precision: str, cuda_graphs: bool = False) -> None:
-        self._device = torch.device(device)
+        self._device, self._upload = torch.device(device), TorchArrays(device).upload
         # fp16 keeps three more bits than bf16 and every GPU has it; autocast leaves softmax and norms in fp32.
         self._half = precision != "fp32" and device != "cpu"
         self._graphs = cuda_graphs and device == "cuda"
@@ -43,11 +44,3 @@ class TorchBackend:
                 return parts[0] if len(parts) == 1 else tuple(map(torch.cat, zip(*parts, strict=True)))
 
         return run
-
-    def _upload(self, array: DeviceArray) -> torch.Tensor:
-        if not isinstance(array, np.ndarray):
-            return array
-        tensor = torch.from_numpy(np.ascontiguousarray(array))
-        if self._device.type == "cuda":
-            return tensor.pin_memory().to(self._device, non_blocking=True)
-        return tensor.to(self._device)

@@ -6,18 +6,21 @@ import os
 import signal
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 
 from evaluation.scenes import mots
 from mots import Detections, Frame, Pipeline
+from mots.config import load_config
 from mots.io.formats import Format
 from mots.io.jsonl import JsonlWriter
 from mots.io.sources import open_source
 from mots.io.writer import SequenceInfo
 from mots.jobs import write_results
 from mots.running.journal import Journal
+from mots.running.tasks import Recipe
 from operation.footage import QUICK, calls, records, started, times, visible, wait_until, write_walk
 
 RUN = ("run", "walk.mp4", *QUICK)
@@ -131,7 +134,7 @@ def test_the_journal_returns_every_number_as_it_was(folder):
         journal.around(lambda _: found)(frames)
         journal.begin()
     with closing(Journal(folder / "j", {}, replay=True)) as journal:
-        replayed = journal.around(None)(frames)
+        replayed = journal.around(Mock())(frames)
     np.testing.assert_equal(list(map(vars_of, replayed)), list(map(vars_of, found)))
 
 
@@ -146,7 +149,7 @@ def vars_of(found):
         (lambda: None, ("--classes", "person"), "with other settings"),
         (lambda: None, ("--frames", 5), "with other settings"),
         (lambda: Path("colours.py").write_text(Path("colours.py").read_text() + "#"), (), "with other settings"),
-        (lambda: JOURNAL.write_text(JOURNAL.read_text().replace('"version":1', '"version":2')), (), "another release"),
+        (lambda: JOURNAL.write_text(JOURNAL.read_text().replace('"version":1', '"version":2')), (), "a later release"),
     ],
 )
 def test_the_checkpoint_of_another_run_is_refused_and_kept(change, options, message):
@@ -203,3 +206,21 @@ def test_an_interruption_waits_until_the_frame_is_written_and_the_files_are_clos
         signal.signal(signal.SIGINT, earlier)
     *frames, last = records("a.partial.jsonl")
     assert (len(frames), last) == (4, "closed")
+
+
+@pytest.mark.parametrize(
+    ("config", "limit", "digest"),
+    [
+        (None, None, "01515bd7fdbd"),
+        ("fast", 5, "2440883504b4"),
+        ({**load_config("accurate", ["fusion.threshold=0.5"]).model_dump(), "batch_videos": 2}, None, "424f9d4ccabe"),
+    ],
+)
+def test_the_settings_in_checkpoints_of_release_0_1_0_are_still_recognised(config, limit, digest):
+    assert Recipe(limit).fingerprint(load_config(config)) == digest
+
+
+def test_a_setting_that_came_later_counts_once_it_is_changed():
+    assert Recipe().fingerprint(load_config(None, ["key_frames.still_seconds=0"])) != Recipe().fingerprint(
+        load_config()
+    )
