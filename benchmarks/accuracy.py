@@ -1,6 +1,6 @@
 """The whole pipeline, from frames to tracks, beside ultralytics: HOTA / sMOTSA, with identity switches in brackets.
 
-    python benchmarks/accuracy.py DATA [--only default fast yolo ultralytics] [--sequences 0017 ...] [--set KEY=VALUE]
+    python benchmarks/accuracy.py DATA [--only every default fast ...] [--sequences 0017 ...] [--set KEY=VALUE]
 
 ultralytics needs to be installed. Its score threshold is tuned on the very sequences that it is scored on.
 """
@@ -18,33 +18,14 @@ from sequences import WITH_IMAGES, metrics_of, print_table
 THRESHOLDS = (0.15, 0.25, 0.4)
 
 
-def ours(preset, arguments, changes=(), **settings):
-    return mots.Pipeline.from_config(
-        preset, [*arguments.set, *changes], classes=["car", "person"], device=arguments.device, **settings
-    )
+def tracked(name, preset, changes=(), with_yolo=False):
+    def contender(sequence, arguments):
+        detectors = [f"ultralytics:{arguments.data / rivals.YOLO}"] if with_yolo else None
+        settings = {"classes": ["car", "person"], "device": arguments.device, "detectors": detectors}
+        pipeline = mots.Pipeline.from_config(preset, [*arguments.set, *changes], **settings)
+        yield name, pipeline.track(arguments.data / sequence.source_path, sequence.fps)
 
-
-def default(sequence, arguments):
-    """With and without key frames. The second run looks up what the first detected."""
-    every, source, seen = ours("default", arguments, ["key_frames.max_seconds=0"]), sequence.source(arguments.data), {}
-    detect = every.detection.for_source()
-
-    def remembering(frames):
-        if any(frame.index not in seen for frame in frames):
-            seen.update(zip((frame.index for frame in frames), detect(frames), strict=True))
-        return [seen[frame.index] for frame in frames]
-
-    for name, pipeline in (("`default`, every frame", every), ("`default`", ours("default", arguments))):
-        yield name, (result for _, result in pipeline.results(source, source.fps, detector=remembering))
-
-
-def fast(sequence, arguments):
-    yield "`fast`", ours("fast", arguments).track(arguments.data / sequence.source_path, sequence.fps)
-
-
-def yolo(sequence, arguments):
-    pipeline = ours("default", arguments, detectors=[f"ultralytics:{arguments.data / rivals.YOLO}"])
-    yield "mots with YOLO11n-seg", pipeline.track(arguments.data / sequence.source_path, sequence.fps)
+    return contender
 
 
 def ultralytics(sequence, arguments):
@@ -55,7 +36,14 @@ def ultralytics(sequence, arguments):
             yield f"ultralytics YOLO11n-seg + ByteTrack, score {threshold}", mots.read_tracks(path)
 
 
-CONTENDERS = {contender.__name__: contender for contender in (default, fast, yolo, ultralytics)}
+CONTENDERS = {
+    "every": tracked("`default`, every frame", "default", ["key_frames.max_seconds=0"]),
+    "default": tracked("`default`", "default"),
+    "fast": tracked("`fast`", "fast"),
+    "yolo": tracked("mots with YOLO11n-seg", "default", with_yolo=True),
+    "fast-yolo": tracked("`fast` with YOLO11n-seg", "fast", with_yolo=True),
+    "ultralytics": ultralytics,
+}
 
 
 def cell(metrics):

@@ -8,10 +8,11 @@ On a CPU, ultralytics needs to be installed.
 """
 
 import argparse
+import shutil
 from itertools import islice
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from time import perf_counter
 
 import mots
@@ -22,6 +23,7 @@ from sequences import print_table
 
 VIDEO = "MOT/MOT17-09/MOT17-09.mp4"
 STOCK_FRAMES = {"cpu": 6, "cuda": 60, "mps": 20}
+SHARING_VIDEOS = 4
 EVERY_FRAME = ("--set", "key_frames.max_seconds=0")
 
 
@@ -74,6 +76,16 @@ def compare(arguments):
     if on_cpu:
         yolo = f"ultralytics:{arguments.data / rivals.YOLO}"
         runs["mots with YOLO11n-seg"] = command(*tracks_only, "--detector", yolo, "--classes", "person,car")
+        runs["`fast` with YOLO11n-seg"] = command(
+            *tracks_only, "--config", "fast", "--detector", yolo, "--classes", "person,car"
+        )
+    with TemporaryDirectory() as folder:
+        for number in range(SHARING_VIDEOS):
+            shutil.copy(arguments.data / VIDEO, Path(folder, f"{number}.mp4"))
+        for preset in ("default", "fast"):
+            options = ("--config", preset, *tracks_only, "--set", f"batch_videos={SHARING_VIDEOS}")
+            shorter = ("--frames", arguments.frames // 3) if on_cpu else ()
+            runs[f"`{preset}`, {SHARING_VIDEOS} videos side by side"] = mots_run(folder, *common, *options, *shorter)
     rows = [
         [
             name,

@@ -1,6 +1,7 @@
 """Carries masks from frame to frame by optical flow."""
 
 import math
+import threading
 from collections.abc import Sequence
 
 import cv2
@@ -8,6 +9,7 @@ import numpy as np
 
 from mots.masks import Mask
 from mots.resizing import resize, size_with_area
+from mots.runtime.threads import map_on_cores
 
 _WORKING_PIXELS = 960 * 540
 _PATCH_PX = 56
@@ -29,6 +31,16 @@ def dense_flow() -> cv2.DISOpticalFlow:
     return flow
 
 
+class _OwnFlow(threading.local):
+    """An estimator has buffers, so threads cannot share one."""
+
+    def __init__(self) -> None:
+        self.flow = dense_flow()
+
+
+_own = _OwnFlow()
+
+
 class Carrier:
     """Carries one key frame's masks through the frames after it.
 
@@ -38,7 +50,7 @@ class Carrier:
     """
 
     def __init__(self, image: np.ndarray, masks: Sequence[Mask]) -> None:
-        self._masks, self._flow = masks, dense_flow()
+        self._masks = masks
         self._key = self._last = grey(image, _WORKING_PIXELS)
         self._scale_xy = np.divide(self._key.shape, image.shape[:2])[::-1]
         self._offsets_xy = np.zeros((len(masks), 2))
@@ -58,7 +70,7 @@ class Carrier:
         middle = (found.reshape(len(steps), -1).sum(axis=1, dtype=int) - 1).clip(0) // 2
         self._offsets_xy += np.nan_to_num(np.sort(steps, axis=1)[np.arange(len(steps)), middle])
         self._last = current
-        return list(map(self._bent, self._masks, self._offsets_xy.round().astype(int).tolist()))
+        return list(map_on_cores(self._bent, self._masks, self._offsets_xy.round().astype(int).tolist()))
 
     def _bent(self, mask: Mask, offset_xy: list[int]) -> Mask:
         margin_px = int(_MARGIN_SIZES * math.sqrt(mask.bitmap.size)) + 4
@@ -72,7 +84,7 @@ class Carrier:
         # Where each of the patch's pixels lay in the key frame's bitmap. Enlarging that is enlarging the flow, except
         # in the outer half of a border pixel, which is too far out to hold any of the mask.
         to_px = np.array([width, height], np.float32) / _PATCH_PX
-        origins = (self._flow.calc(after, before, None) + _PATCH_CENTRES) * to_px - (margin_px + 0.5)
+        origins = (_own.flow.calc(after, before, None) + _PATCH_CENTRES) * to_px - (margin_px + 0.5)
         bitmap = cv2.remap(mask.bitmap.view(np.uint8), cv2.resize(origins, (width, height)), None, cv2.INTER_NEAREST)
         return Mask.from_crop(bitmap.view(bool), left, top, mask.image_size)
 

@@ -42,6 +42,9 @@ def main() -> None:
     warnings.filterwarnings("ignore", "Image size .* exceeds limit")  # Pillow's, about an image that we then refuse
     # The hub's client would otherwise describe this machine's software in each download request.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    # OpenCV's threads spin between its many small calls, on cores that the networks need.
+    if (os.cpu_count() or 1) <= 4:
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     try:
         app(prog_name="mots")
     except (MotsError, OSError) as error:

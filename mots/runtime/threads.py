@@ -1,13 +1,30 @@
-"""Keeps NumPy's matrix library from fighting the networks for the cores."""
+"""Shares out the cores that the networks leave."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
+from typing import Any, TypeVar
 
+import cv2
 from threadpoolctl import ThreadpoolController
 
+T = TypeVar("T")
+_MAX_WORKERS = 4  # more would only wait for the interpreter's lock
 _lock, _restore, _users = Lock(), ExitStack(), 0
+
+
+@cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork has its parent's pool without the threads."""
+    return ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), _MAX_WORKERS), thread_name_prefix="mots-cores")
+
+
+def map_on_cores(function: Callable[..., T], *columns: Iterable[Any]) -> Iterator[T]:
+    """`map`, for a function that spends its time in OpenCV."""
+    return _pool(os.getpid()).map(function, *columns)
 
 
 @cache
