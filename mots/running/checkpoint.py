@@ -14,7 +14,7 @@ from mots.running.journal import Journal, read_header
 
 VERSION = 1
 FOLDER_NAME = ".mots"
-_DIFFERENCES = {"version": "by a later release", "source": "from another source", "settings": "with other settings"}
+_DIFFERENCES = {"version": "in a later format", "source": "from another source", "settings": "with other settings"}
 
 
 @dataclass(frozen=True)

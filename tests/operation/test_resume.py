@@ -149,7 +149,7 @@ def vars_of(found):
         (lambda: None, ("--classes", "person"), "with other settings"),
         (lambda: None, ("--frames", 5), "with other settings"),
         (lambda: Path("colours.py").write_text(Path("colours.py").read_text() + "#"), (), "with other settings"),
-        (lambda: JOURNAL.write_text(JOURNAL.read_text().replace('"version":1', '"version":2')), (), "a later release"),
+        (lambda: JOURNAL.write_text(JOURNAL.read_text().replace('"version":1', '"version":2')), (), "a later format"),
     ],
 )
 def test_the_checkpoint_of_another_run_is_refused_and_kept(change, options, message):
@@ -205,7 +205,9 @@ def test_an_interruption_waits_until_the_frame_is_written_and_the_files_are_clos
     finally:
         signal.signal(signal.SIGINT, earlier)
     *frames, last = records("a.partial.jsonl")
-    assert (len(frames), last) == (4, "closed")
+    # The tracker may be a few frames ahead of the writer, and those are written too.
+    assert 4 <= len(frames) < 12 and last == "closed"
+    assert [frame["frame"] for frame in frames] == list(range(len(frames)))
 
 
 @pytest.mark.parametrize(
