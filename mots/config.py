@@ -64,7 +64,7 @@ class Config(Settings):
     larger batches gain nothing."""
     batch_videos: Annotated[int, Field(ge=1, le=64)] | None = None
     """How many of a command's videos run side by side, and share those calls.
-    Default: 4 for the default detector on a GPU, and otherwise 1."""
+    Default: 4 on CUDA with the default detector, associator and cues, and otherwise 1."""
     key_frames: KeyFrameSettings = KeyFrameSettings()
     fusion: FusionSettings = FusionSettings()
     appearance: AppearanceSettings = AppearanceSettings()

@@ -63,8 +63,8 @@ def load_detector(settings: DetectorSettings, runtime: Runtime, key: str, given:
 class Member:
     """One detector of the pipeline, with its output checked and its scores put on the common scale."""
 
-    def __init__(self, settings: DetectorSettings, detector: Any, position: int) -> None:
-        self.name, self._position = settings.name, position
+    def __init__(self, settings: DetectorSettings, detector: Any, call: Detector) -> None:
+        self.name, self._call = settings.name, call
         self.class_names: Sequence[str] | None = getattr(detector, "class_names", None)
         self._detector, self._view = detector, View(settings.flip, settings.scale)
         self._confident_score = settings.confident_score or getattr(detector, "confident_score", None)
@@ -76,7 +76,7 @@ class Member:
         def detect(frames: Sequence[Frame]) -> list[Detections]:
             images = [self._view.of(frame.pixels) for frame in frames]
             with blaming(self.name, ""):
-                found = by_frame(frames) if by_frame else shareable(self._detector, self._position)(list(images))
+                found = by_frame(frames) if by_frame else self._call(list(images))
             if not isinstance(found, list | tuple) or len(found) != len(images):
                 expected = f"a list of {len(images)} mots.Detections, one per image"
                 raise self._misreturned(expected, coerce.describe(found))
@@ -115,7 +115,7 @@ class DetectionStage:
                 if identity not in loaded:
                     loaded[identity] = load_detector(settings, runtime, f"detectors.{index}", detector)
                 _check_view(settings, loaded[identity], f"detectors.{index}")
-                self.members.append(Member(settings, loaded[identity], index))
+                self.members.append(Member(settings, loaded[identity], self._shared(loaded[identity], index)))
             known = [member.class_names for member in self.members]
             available = None if any(names is None for names in known) else [n for names in known for n in names or ()]
             self._classes = select_classes(config.classes, available) if config.classes else None
@@ -124,6 +124,13 @@ class DetectionStage:
         """A detector that takes a clip and returns whole instance sequences. See `clips`."""
         if self.clip_detector and (len(self.members) > 1 or config.detectors[0].flip or config.detectors[0].scale != 1):
             raise MotsError("A clip detector tracks by itself, so it cannot be fused, flipped or scaled. Use it alone.")
+
+    def _shared(self, model: Callable[..., Any], rank: int) -> Callable[..., Any]:
+        def call(*columns: list[Any]) -> Any:
+            with self._runtime.arrays.exclusive():
+                return model(*columns)
+
+        return shareable(call, rank)
 
     def __call__(self, images: list[np.ndarray]) -> list[list[Detections]]:
         """For each of some images that belong to no stream, one `Detections` with masks per detector."""
@@ -134,7 +141,7 @@ class DetectionStage:
         if self.clip_detector:
             raise MotsError(f"'{self.members[0].name}' takes whole clips. Use it with `mots run` or `Pipeline.track`.")
         members = [member.for_source(name) for member in self.members]
-        segmentation = Segmentation(shareable(self._segmenter, rank=len(members)), still_seconds)
+        segmentation = Segmentation(self._shared(self._segmenter, len(members)), still_seconds)
         return SourceDetection(members, self._classes, segmentation, self._runtime.stopwatch)
 
 

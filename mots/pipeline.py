@@ -25,6 +25,7 @@ from mots.tracker import Tracker, check_fps
 
 _DEFAULT_KEY_SECONDS = 0.1
 _FRAMES_BEHIND = 8
+_GPU_VIDEOS = 4
 
 
 class Pipeline:
@@ -78,7 +79,10 @@ class Pipeline:
         """How many of some videos are to share their batches, through `sharing.in_lockstep`."""
         if video_count <= 1:
             return 1
-        wanted = self.config.batch_videos or (4 if self._has_default_detector and self.runtime.device != "cpu" else 1)
+        # Plug-ins may keep state, and so must not meet several videos at once unasked.
+        associator = self.config.associator
+        is_ours = self._has_default_detector and associator.name == "default" and "cues" not in associator.options
+        wanted = self.config.batch_videos or (_GPU_VIDEOS if is_ours and self.runtime.device == "cuda" else 1)
         if wanted == 1 or self.detection.clip_detector:
             return 1
         self.tracker(DEFAULT_FPS)  # with the line above, this loads the plug-ins, or each video's thread would

@@ -9,24 +9,48 @@ import numpy as np
 from mots.masks import Mask, Size, box_iou
 from mots.resizing import resize, size_with_area
 from mots.structures import Detections, Frame
-from mots.upsampling import Segmented
 
-Segmenter = Callable[[list[np.ndarray], list[np.ndarray]], list[Segmented]]
-"""Takes images and each one's boxes (N x 4, xyxy, at least one), and returns each one's masks."""
+Segmenter = Callable[[list[np.ndarray], list[np.ndarray]], Sequence[list[Mask]]]
+"""Takes images and each one's boxes (N x 4, xyxy, at least one), and returns each one's masks. Those may be
+`upsampling.Segmented`, which spares counting their overlaps."""
 
 _SAME_BOX_IOU = 0.9
+_JITTER_SHARE = 0.02
 _THUMBNAIL_PIXELS = 480 * 270
 _NOISE_LEVELS = 16  # the most by which any pixel of the thumbnail may differ, in any colour
 
 
+class _Look:
+    """A box of a frame's thumbnail, with room around it for the jitter of a detector."""
+
+    def __init__(self, thumbnail: np.ndarray, box_xyxy: np.ndarray) -> None:
+        (low, high), limits = box_xyxy.reshape(2, 2), np.array(thumbnail.shape[1::-1])
+        margin = 1 + _JITTER_SHARE * (high - low)
+        self._low, self._high = (
+            np.floor(low - margin).clip(0).astype(int),
+            np.ceil(high + margin).clip(0, limits).astype(int),
+        )
+        self._patch = self._cut(thumbnail).copy()
+        # In the dark, a whole object may differ from its background by less than noise does by day.
+        self._tolerance = min(_NOISE_LEVELS, cv2.meanStdDev(self._patch)[1].max())
+
+    def _cut(self, thumbnail: np.ndarray) -> np.ndarray:
+        return thumbnail[self._low[1] : self._high[1], self._low[0] : self._high[0]]
+
+    def is_unchanged(self, thumbnail: np.ndarray) -> bool:
+        return cv2.norm(self._patch, self._cut(thumbnail), cv2.NORM_INF) <= self._tolerance
+
+    def covers(self, box_xyxy: np.ndarray) -> bool:
+        return bool((box_xyxy[:2] >= self._low).all() and (box_xyxy[2:] <= self._high).all())
+
+
 @dataclass(eq=False)
 class _Object:
-    """A box, as it looked when it was sent to the segmenter."""
+    """A box, as it was when it was sent to the segmenter."""
 
     box_xyxy: np.ndarray
     seconds: float
-    window: tuple[slice, slice]
-    patch: np.ndarray
+    look: _Look | None = None
     mask: Mask | None = None
 
 
@@ -54,10 +78,10 @@ class Segmentation:
         images = [frames[index].pixels for index in due]
         boxes = [np.array([each.box_xyxy for each in own]) for own in due.values()]
         segmented, shared = self._segmenter(images, boxes) if due else [], {}
-        for (index, own), (masks, shared_px) in zip(due.items(), segmented, strict=True):
+        for (index, own), masks in zip(due.items(), segmented, strict=True):
             for each, mask in zip(own, masks, strict=True):
                 each.mask = mask
-            shared[index] = shared_px if own == objects[index] else None
+            shared[index] = getattr(masks, "shared_px", None) if own == objects[index] else None
         return [_with_masks(parts, objects[index], shared.get(index)) for index, parts in enumerate(found)]
 
     def recall(self, frame: Frame, found: list[Detections]) -> None:
@@ -72,25 +96,22 @@ class Segmentation:
             return []
         boxes, now, size = np.concatenate(groups), frame.time_seconds, frame.pixels.shape[:2]
         if not self._still_seconds:
-            return [_Object(box, now, np.s_[:0, :0], frame.pixels[:0]) for box in boxes]
+            return [_Object(box, now) for box in boxes]
         thumbnail = resize(frame.pixels, size_with_area(size, min(_THUMBNAIL_PIXELS, size[0] * size[1])))
+        limits = np.tile(thumbnail.shape[1::-1], 2)
+        small = (boxes * limits / np.tile(size[::-1], 2)).clip(0, limits)
         known = [o for o in self._known if now - o.seconds < self._still_seconds and size == self._image_size]
-        known = [o for o in known if cv2.norm(o.patch, thumbnail[o.window], cv2.NORM_INF) <= _NOISE_LEVELS]
+        known = [o for o in known if o.look and o.look.is_unchanged(thumbnail)]
         overlaps = box_iou(boxes, np.array([each.box_xyxy for each in known]).reshape(-1, 4))
-        objects = [
-            known[row.argmax()] if row.max(initial=0) >= _SAME_BOX_IOU else _seen(box, frame, thumbnail)
-            for box, row in zip(boxes, overlaps, strict=True)
-        ]
-        self._known, self._image_size = list(dict.fromkeys(objects)), size
+        # Each goes to one box at most, or a person who is found on a bed would get the bed's mask.
+        kept = {
+            row: each
+            for each, row, overlap in zip(known, overlaps.argmax(axis=0).tolist(), overlaps.max(axis=0), strict=True)
+            if overlap >= _SAME_BOX_IOU and each.look and each.look.covers(small[row])
+        }
+        objects = [kept.get(row) or _Object(box, now, _Look(thumbnail, small[row])) for row, box in enumerate(boxes)]
+        self._known, self._image_size = objects, size
         return objects
-
-
-def _seen(box_xyxy: np.ndarray, frame: Frame, thumbnail: np.ndarray) -> _Object:
-    limits = np.array(thumbnail.shape[1::-1])
-    low, high = box_xyxy.reshape(2, 2) * limits / frame.pixels.shape[1::-1]
-    (left, top), (right, bottom) = (low - 1).clip(0, limits - 1).astype(int), (high + 2).clip(1, limits).astype(int)
-    window = np.s_[top:bottom, left:right]
-    return _Object(box_xyxy, frame.time_seconds, window, thumbnail[window].copy())
 
 
 def _with_masks(found: list[Detections], objects: list[_Object], shared_px: np.ndarray | None) -> list[Detections]:

@@ -4,11 +4,10 @@ Each mask is sampled in the tiles that its box touches. Tiles have one size, so 
 And they lie on one grid, so two masks overlap exactly where their tiles of one place do.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,14 +17,15 @@ from mots.runtime.arrays import Arrays, DeviceArray, library_of, to_numpy
 _TILE_PX = 64
 _CPU_TILES_PER_CALL = 64  # what fits in a processor's cache
 _GPU_TILES_PER_CALL = 8192
+_PAIRS_AT_ONCE = 2**20
 
 
-class Segmented(NamedTuple):
-    """One frame's masks."""
+class Segmented(list[Mask]):
+    """One frame's masks. `shared_px` is as in `Detections`."""
 
-    masks: list[Mask]
-    shared_px: np.ndarray | None = None
-    """As `Detections.shared_px`."""
+    def __init__(self, masks: Iterable[Mask], shared_px: np.ndarray | None = None) -> None:
+        super().__init__(masks)
+        self.shared_px = shared_px
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,9 @@ def _joined(tiles: np.ndarray, columns: int, rows: int) -> np.ndarray:
 def _interpolation(side_px: int, logits_per_px: float, corner_logits: float) -> tuple[np.ndarray, ...]:
     """Along one side of a frame, for each tile: its pixels, the logits that they lie between, and the weights."""
     pixels = np.arange(-(-side_px // _TILE_PX) * _TILE_PX).reshape(-1, _TILE_PX)
+    tap_count = int((min(_TILE_PX, side_px) - 1) * logits_per_px) + 3
     positions = corner_logits + (pixels + 0.5) * logits_per_px - 0.5
-    taps = np.floor(positions[:, :1]).astype(int) + np.arange(int((_TILE_PX - 1) * logits_per_px) + 3)
+    taps = np.floor(positions[:, :1]).astype(int) + np.arange(tap_count)
     return pixels, taps, np.maximum(1 - np.abs(positions[:, :, None] - taps[:, None]), 0).astype(np.float32)
 
 
@@ -129,19 +130,29 @@ def _shared_px(arrays: Arrays, inside: DeviceArray, tiles: _Tiles, sizes: list[i
     frames, numbers = np.repeat(np.arange(len(sizes)), sizes), np.concatenate([np.arange(size) for size in sizes])
     places = np.column_stack([frames[tiles.owners], tiles.places_xy])
     keys = np.ravel_multi_index(tuple(places.T), places.max(axis=0) + 1)
-    order, shared = np.argsort(keys, kind="stable"), np.zeros((len(frames), max(sizes)), np.int64)
+    shared = np.zeros((len(frames), max(sizes)), np.int64)
     library = library_of(inside)
-    # Adding eight pixels at a time is several times as fast. Each byte counts for itself, and stays below 128.
-    words = inside.view(library.uint8).view(library.int64).reshape(len(keys), -1, _TILE_PX)
-    # One round for each layer of the deepest pile of tiles, which keeps memory linear where many boxes coincide.
-    for layers in count(1):
-        piled = np.flatnonzero(keys[order[layers:]] == keys[order[:-layers]])
-        if len(piled) == 0:
-            break
-        pairs = np.stack([order[piled], order[piled + layers]])
+    # A processor adds eight pixels at a time several times as fast. Each byte counts for itself, and stays below 128.
+    word = library.uint8 if arrays.on_gpu else library.int64
+    words = inside.view(library.uint8).view(word).reshape(len(keys), -1, _TILE_PX)
+    for pairs in _piled_pairs(keys):
         lower, upper = arrays.upload(pairs)
-        sums = [(words[lower[part]] & words[upper[part]]).sum(2) for part in _parts(arrays, len(piled))]
-        pixels = to_numpy(library.concatenate(sums).view(library.uint8).sum(1, dtype=library.int64))
-        np.add.at(shared, (tiles.owners[pairs[0]], numbers[tiles.owners[pairs[1]]]), pixels)
+        sums = ((words[lower[part]] & words[upper[part]]).sum(2, dtype=word) for part in _parts(arrays, len(lower)))
+        pixels = library.concatenate([each.view(library.uint8).sum(1, dtype=library.int32) for each in sums])
+        np.add.at(shared, (tiles.owners[pairs[0]], numbers[tiles.owners[pairs[1]]]), to_numpy(pixels))
     blocks = (block[:, : len(block)] for block in np.split(shared, np.cumsum(sizes)[:-1]))
     return [block + block.T for block in blocks]
+
+
+def _piled_pairs(places: np.ndarray) -> Iterator[np.ndarray]:
+    """Every two positions of one place, as 2 x N. They come at once, unless very many boxes coincide."""
+    order, found, found_count = np.argsort(places, kind="stable"), [], 0
+    for distance in count(1):
+        piled = np.flatnonzero(places[order[distance:]] == places[order[:-distance]])
+        if found and (len(piled) == 0 or found_count > _PAIRS_AT_ONCE):
+            yield np.concatenate(found, axis=1)
+            found, found_count = [], 0
+        if len(piled) == 0:
+            return
+        found.append(np.stack([order[piled], order[piled + distance]]))
+        found_count += len(piled)

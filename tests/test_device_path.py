@@ -45,18 +45,18 @@ def test_upsampled_masks_and_their_overlaps_are_exact(device, seed, side, counts
     with LikeAGpu():
         frames = upsample(arrays, planes, np.split(boxes, np.cumsum(counts)[:-1]), size)
 
-    assert [len(frame.masks) for frame in frames] == counts
+    assert [len(frame) for frame in frames] == counts
     pixels_xy = np.indices(size)[::-1].transpose(1, 2, 0)
-    for mask, own, start, bounds in zip((m for f in frames for m in f.masks), cells, first, boxes, strict=True):
+    for mask, own, start, bounds in zip((m for f in frames for m in f), cells, first, boxes, strict=True):
         plane = own.swapaxes(1, 2).reshape(side * len(own), -1)
         at_xy = side * ((pixels_xy + 0.5) * cells_per_px + corner - start) - 0.5
         expected = map_coordinates(plane, at_xy.transpose(2, 0, 1)[::-1], order=1, mode="nearest")
         in_box = ((pixels_xy >= bounds[:2]) & (pixels_xy < bounds[2:])).all(axis=2)
         assert (mask.to_dense() == (expected > 0) & in_box)[abs(expected) > 1e-4].all()
-    for masks, shared_px in frames:
+    for masks in frames:
         found = mots.Detections(masks)
         order = random.permutation(len(masks))[1:]
-        assert found.with_masks(masks, shared_px)[order].overlapping_pairs() == found[order].overlapping_pairs()
+        assert found.with_masks(masks, masks.shared_px)[order].overlapping_pairs() == found[order].overlapping_pairs()
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -67,10 +67,10 @@ def test_more_objects_and_frames_add_no_waits(device):
         planes = Planes(
             arrays.floats(np.ones(1)), np.zeros(count, int), np.tile([0, 0, 1, 1], (count, 1)), 1, np.full(2, 1e-3)
         )
-        boxes = np.array([[128 * (i // 2), 0, 128 * (i // 2) + 128, 100] for i in range(2 * pair_count)])
+        boxes = np.array([[10 * i, 0, 10 * i + 128, 100] for i in range(2 * pair_count)])
         with LikeAGpu() as gpu:
-            masks, shared_px = upsample(arrays, planes, [boxes] * frame_count, (100, 900))[-1]
-        assert np.array_equal(shared_px + 12_800 * np.eye(len(masks)), intersections(masks, masks))
+            masks = upsample(arrays, planes, [boxes] * frame_count, (100, 900))[-1]
+        assert np.array_equal(masks.shared_px + 12_800 * np.eye(len(masks)), intersections(masks, masks))
         waits.append(gpu.waits)
     assert waits[0] == waits[1] <= 2
 

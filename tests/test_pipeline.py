@@ -148,4 +148,4 @@ def test_large_objects_are_segmented_at_a_lower_resolution_and_keep_their_masks(
     assert (
         np.prod(adaptive._input_size(close, np.array(boxes))) < np.prod(fixed._input_size(close, np.array(boxes))) / 3
     )
-    assert iou(*(segmenter([close], [np.array(boxes, float)])[0].masks for segmenter in (adaptive, fixed)))[0, 0] > 0.85
+    assert iou(*(segmenter([close], [np.array(boxes, float)])[0] for segmenter in (adaptive, fixed)))[0, 0] > 0.85

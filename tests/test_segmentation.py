@@ -9,6 +9,7 @@ import pytest
 import mots
 from mots.masks import boxes_of, iou
 from mots.running.journal import Journal
+from mots.segmentation import Segmentation
 from scenes import box, painted, signature
 
 FPS = 10
@@ -70,6 +71,31 @@ def test_a_change_inside_the_same_box_is_noticed(sam):
     run = Run(sam, [[PARKED]] * 3 + [[dented]] * 4, looks=lambda t: (0 if t < 5 else 2,))
     run.results()
     assert run.frames_of_parked() == [0, 3, 5]
+
+
+def segmented_again(images, boxes_by_frame):
+    """How many boxes of the second frame go to the segmenter."""
+    counts = []
+
+    def segmenter(_, boxes):
+        counts.append(len(boxes[0]))
+        return [[PARKED] * len(boxes[0])]
+
+    segmentation = Segmentation(segmenter, still_seconds=1)
+    for t, (image, boxes) in enumerate(zip(images, boxes_by_frame, strict=True)):
+        segmentation([mots.Frame(t, t / FPS, image)], [[mots.Detections(boxes_xyxy=boxes)]])
+    return sum(counts[1:])
+
+
+@pytest.mark.parametrize(("rights", "expected"), [([301], 0), ([320], 1), ([300, 302], 1)])
+def test_a_box_that_grows_or_is_a_second_one_gets_a_mask_of_its_own(rights, expected):
+    image = painted({0: box(100, 50, 200, 100)})
+    assert segmented_again([image] * 2, [[[100, 50, 300, 150]], [[100, 50, x, 150] for x in rights]]) == expected
+
+
+def test_a_small_move_in_the_dark_is_noticed():
+    images = [np.repeat(10 + 15 * box(x, 50, 200, 100).to_dense()[..., None].view(np.uint8), 3, 2) for x in (100, 103)]
+    assert segmented_again(images, [[[100, 50, 300, 150]], [[103, 50, 303, 150]]]) == 1
 
 
 @pytest.mark.parametrize("setting", ["still_seconds", "max_seconds"])

@@ -68,10 +68,15 @@ class Sam2Segmenter:
 
     def __call__(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray]) -> list[Segmented]:
         sizes = list(map(self._input_size, images, boxes_xyxy))
-        return in_groups(
-            [(image.shape, size) for image, size in zip(images, sizes, strict=True)],
-            lambda group: self._segment([images[i] for i in group], [boxes_xyxy[i] for i in group], sizes[group[0]]),
-        )
+
+        def segment(group: list[int]) -> list[Segmented]:
+            alike, boxes, size = [images[i] for i in group], [boxes_xyxy[i] for i in group], sizes[group[0]]
+            parts = self._runtime.arrays.in_parts(
+                len(group), lambda part: self._segment(alike[part], boxes[part], size)
+            )
+            return [masks for part in parts for masks in part]
+
+        return in_groups([(image.shape, size) for image, size in zip(images, sizes, strict=True)], segment)
 
     def _input_size(self, image: np.ndarray, boxes_xyxy: np.ndarray) -> Size:
         """One of a few sizes, since each is compiled anew."""

@@ -74,11 +74,15 @@ class UltralyticsDetector(Adapter):
         torch.set_num_threads(threads if self._runs_in_torch else 1)
         try:
             results = self._model.predict([cv2.cvtColor(image, cv2.COLOR_RGB2BGR) for image in images], **options)
-            masks = masks_of(self._arrays, results) if self._model.task == "segment" else None
+            masks = masks_of(self._arrays, results) if self._model.task == "segment" else [None] * len(results)
         finally:
             torch.set_num_threads(threads)
-        found = [self._detections(None, r.boxes.xyxy, r.boxes.conf, r.boxes.cls.int()) for r in results]
-        return found if masks is None else [part.with_masks(*own) for part, own in zip(found, masks, strict=True)]
+        return [
+            self._detections(own, r.boxes.xyxy, r.boxes.conf, r.boxes.cls.int()).replace(
+                shared_px=getattr(own, "shared_px", None)
+            )
+            for r, own in zip(results, masks, strict=True)
+        ]
 
     def _own_size(self, image_size: Size) -> Size:
         """The model's square, stretched for a frame wider than 2:1, which would otherwise shrink to a thin strip."""

@@ -117,7 +117,9 @@ class Embedder:
             grid, solid = fine.shape[1:3], (inside > 127).view(np.uint8)
             means = _shrunk(crops * solid[..., None], grid) / np.maximum(_shrunk(solid * 255, grid), 1e-3)[..., None]
             colours = np.stack(colour_axes(255 * means), axis=-1)
-            return list(map(View, self._parts(crops, coarse, inside), unit(fine), _shrunk(inside, grid), colours))
+            # Copies, or a view that a track remembers would keep its whole batch in memory.
+            cells = [library_of(fine).asarray(own, copy=True) for own in unit(fine)]
+            return list(map(View, self._parts(crops, coarse, inside), cells, _shrunk(inside, grid), colours))
 
     def _parts(self, crops: np.ndarray, maps: DeviceArray, inside: np.ndarray) -> list[Parts]:
         count, rows, _, channels = maps.shape

@@ -19,6 +19,7 @@ from mots.running import fingerprints
 from mots.running.checkpoint import Checkpoint
 from mots.running.journal import Journal
 from mots.running.outcomes import SetupError, Summary
+from mots.sharing import heed_stop
 from mots.structures import Frame, FrameResult
 
 _Results = Generator[tuple[Frame, FrameResult], None, None]
@@ -74,7 +75,7 @@ def perform(task: Task, pipeline: Pipeline, on_frame: Callable[[], None], resume
         results = stack.enter_context(closing(_results(task, pipeline, journal)))
         if task.recipe.refine:  # progress is that of tracking, which takes most of the time
             tracked = _tapped(results, lambda *_, advance=on_frame: advance())
-            results, on_frame = stack.enter_context(closing(_refined(tracked, task, pipeline, show))), lambda: None
+            results, on_frame = stack.enter_context(closing(_refined(tracked, task, pipeline, show))), heed_stop
         if show:
             window = stack.enter_context(closing(Window(task.sequence.name)))
             results = _tapped(results, window.show)
@@ -119,7 +120,8 @@ def _refined(results: jobs.Results, task: Task, pipeline: Pipeline, show: bool) 
 
     tracked, settings = (result for _, result in results), pipeline.config.refine
     with_images = show or any(get_format(name).needs_images for name in task.formats.values())
-    return refined(tracked, task.source, settings, pipeline.embedder, task.recipe.limit, with_images=with_images)
+    limit, embedder = task.recipe.limit, pipeline.embedder
+    return refined(tracked, task.source, settings, embedder, limit, with_images=with_images, on_frame=heed_stop)
 
 
 def _tapped(results: jobs.Results, see: Callable[..., None]) -> _Results:

@@ -5,10 +5,13 @@ its functions from `library_of`, is written once for both.
 """
 
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+
+T = TypeVar("T")
 
 DeviceArray = Any
 """A NumPy array on the CPU, a torch tensor on a GPU."""
@@ -46,3 +49,11 @@ class Arrays:
     def express(self) -> AbstractContextManager[Any]:
         """Work in this block does not queue behind the detectors'. What it leaves on the device is for such blocks."""
         return nullcontext()
+
+    def exclusive(self) -> AbstractContextManager[Any]:
+        """For the detectors' work: it keeps other threads off a device that can take only one."""
+        return nullcontext()
+
+    def in_parts(self, count: int, run: Callable[[slice], T]) -> list[T]:
+        """Calls `run` with consecutive parts of `count` frames: all at once, if the device has the memory."""
+        return [run(slice(0, count))]

@@ -112,8 +112,7 @@ def test_boxes_alone_go_to_the_segmenter(tmp_path):
         "import numpy, mots\n"
         "def Fill():\n"
         "    fill = lambda i, b: mots.Mask.from_crop(numpy.ones((b[3] - b[1], b[2] - b[0])), b[0], b[1], i.shape[:2])\n"
-        "    segment = lambda image, boxes: ([fill(image, box) for box in boxes.astype(int)], None)\n"
-        "    return lambda images, boxes: list(map(segment, images, boxes))\n"
+        "    return lambda images, boxes: [[fill(i, b) for b in bs.astype(int)] for i, bs in zip(images, boxes)]\n"
     )
     passes = [f"{GUIDE}:boxes", f"{GUIDE}:segment", {"name": f"{GUIDE}:boxes", "flip": True}]
     image = np.where(MASK.to_dense()[..., None], 0, np.full((*SIZE, 3), 200, np.uint8))

@@ -107,3 +107,21 @@ def test_ctrl_c_closes_every_video_and_resume_goes_on_from_there():
     assert len(calls()) == 4 * 30 - 48
     assert mots("run", "videos/d.mp4", *JSONL, "-o", "alone").status == 0
     assert all(records(f"results/{name}.jsonl") == records("alone/d.jsonl") for name in "abcd")
+
+
+def test_ctrl_c_is_heard_while_a_video_is_refined():
+    Path("encoder.py").write_text(
+        "import os, signal, time\n"
+        "def encode(crops):\n"
+        "    if not os.path.exists('sent') and open('sent', 'w'):\n"
+        "        os.kill(os.getpid(), signal.SIGINT)\n"
+        "    time.sleep(0.2)\n"
+        "    return crops.mean(axis=(1, 2))\n"
+    )
+    for name in "ab":
+        write_walk(f"videos/{name}.mp4", 60)
+    options = ("--refine", "--set", "appearance.model=encoder.py:encode")
+    with started("run", "videos", *JSONL, *SHARED, *options) as process:
+        process.communicate(timeout=60)
+    assert process.returncode == 130 and Path("sent").exists()
+    assert visible("results") == []
