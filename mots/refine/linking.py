@@ -7,8 +7,9 @@ import numpy as np
 from mots.refine import splitting, training
 from mots.refine.head import Head, Lesson
 from mots.refine.histograms import Histograms, measure
+from mots.refine.joints import Appearance
 from mots.refine.looks import Looks
-from mots.refine.merging import Appearance, merge
+from mots.refine.merging import merge
 from mots.refine.settings import RefineSettings
 from mots.refine.store import Store
 from mots.refine.survey import Survey
@@ -32,7 +33,7 @@ def link(
         if len(last.within_frames) or settings.linking.threshold is not None:
             threshold = _threshold(last, settings)
             tracklets = _split(tracklets, looks, head, threshold) if settings.linking.split else tracklets
-            appearance = _appearance(tracklets, looks, head, threshold)
+            appearance = Appearance.of(tracklets, survey.times_seconds, looks, head, threshold)
     return merge(store, survey.times_seconds, tracklets, appearance, settings.linking), histograms
 
 
@@ -60,9 +61,3 @@ def _threshold(histograms: Histograms, settings: RefineSettings) -> float:
 
 def _split(tracklets: list[np.ndarray], looks: Looks, head: Head, threshold: float) -> list[np.ndarray]:
     return [part for rows in tracklets for part in splitting.at_changes(rows, looks, head, threshold)]
-
-
-def _appearance(tracklets: list[np.ndarray], looks: Looks, head: Head, threshold: float) -> Appearance:
-    views = [looks.of(rows) for rows in tracklets]
-    vectors = np.stack([looks.vectors(own, head).sum(axis=0) for own in views])
-    return Appearance(vectors, np.array([looks.clarity[own].sum() for own in views]), threshold)

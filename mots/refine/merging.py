@@ -4,13 +4,14 @@ import heapq
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
 
+from mots.appearance.embedder import unit
 from mots.classes import like_classes
-from mots.refine.motion import course, link_evidence
+from mots.refine.joints import Appearance, Joints, Side
+from mots.refine.motion import link_evidence
 from mots.refine.settings import LinkingSettings
 from mots.refine.store import Store
 
@@ -21,15 +22,7 @@ _HALF_TRUST_VIEWS = 1.5
 _LOYALTY = 3.0
 _LOYAL_MOTION_FLOOR = -2.0  # the tracker may have known of camera motion, which the boxes do not show
 _BLIND_COST = 1.0
-
-
-@dataclass(frozen=True)
-class Appearance:
-    vectors: np.ndarray
-    """For each tracklet, the sum of its views."""
-    view_counts: np.ndarray
-    threshold: float
-    """A cosine similarity."""
+_STUB_SECONDS = 0.25
 
 
 @dataclass(eq=False)
@@ -61,17 +54,28 @@ class _Clustering:
         settings: LinkingSettings,
     ) -> None:
         self._tracklets, self._appearance, self._settings = tracklets, appearance, settings
-        self._starts = [course(store, times_seconds, rows) for rows in tracklets]
-        self._ends = [course(store, times_seconds, rows[::-1]) for rows in tracklets]
+        self._joints = Joints(store, times_seconds, tracklets, settings)
+        self._starts, self._ends = self._joints.starts, self._joints.ends
+        self._may_split = appearance is not None and settings.split
         self._ids = [int(store.track_ids[rows[0]]) for rows in tracklets]
         self._classes = [store.class_of(rows) for rows in tracklets]
         vectors = appearance.vectors if appearance else np.zeros((len(tracklets), 0))
         counts = appearance.view_counts if appearance else np.zeros(len(tracklets))
         self._cluster_of = [_Cluster([i], {given}, vectors[i], counts[i]) for i, given in enumerate(self._ids)]
-        self._motion = cache(lambda a, b: link_evidence(self._ends[a], self._starts[b], settings))
 
     def run(self) -> list[np.ndarray]:
         links = list(self._candidates())
+        is_solid = [
+            end.seconds - start.seconds >= _STUB_SECONDS for start, end in zip(self._starts, self._ends, strict=True)
+        ]
+        if not self._may_split:
+            self._join_along([(a, b) for a, b in links if self._ids[a] == self._ids[b]])
+        # A stub is often a piece of something else. Joined first, it would stand between two halves of a true track.
+        self._join_along([(a, b) for a, b in links if is_solid[a] and is_solid[b]])
+        self._join_along(links)
+        return [np.concatenate([self._tracklets[i] for i in c.members]) for c in dict.fromkeys(self._cluster_of)]
+
+    def _join_along(self, links: list[tuple[int, int]]) -> None:
         # A merge changes its neighbours' evidence. A fall is noticed when the link comes up; a rise, in the next round.
         while queue := [(-evidence, a, b) for a, b in links if (evidence := self._evidence(a, b)) > 0]:
             heapq.heapify(queue)
@@ -81,7 +85,6 @@ class _Clustering:
                     self._join(self._cluster_of[a], self._cluster_of[b])
                 elif evidence > 0:
                     heapq.heappush(queue, (-evidence, a, b))
-        return [np.concatenate([self._tracklets[i] for i in c.members]) for c in dict.fromkeys(self._cluster_of)]
 
     def _candidates(self) -> Iterator[tuple[int, int]]:
         order = sorted(range(len(self._ids)), key=lambda i: self._starts[i].seconds)
@@ -111,16 +114,29 @@ class _Clustering:
         joints = [(i, j) for i, j in pairwise(self._in_order(a, b)) if self._cluster_of[i] is not self._cluster_of[j]]
         if any(self._ends[i].seconds >= self._starts[j].seconds for i, j in joints):
             return -math.inf
-        motion = sum(self._motion(i, j) for i, j in joints) / len(joints)
-        if not a.given_ids.isdisjoint(b.given_ids):
-            if not (self._appearance and self._settings.split):
-                return math.inf
+        is_loyal = not a.given_ids.isdisjoint(b.given_ids)
+        if is_loyal and not self._may_split:
+            return math.inf
+        sides = [
+            (self._joints.before(self._cluster_of[i].members, i), self._joints.after(self._cluster_of[j].members, j))
+            for i, j in joints
+        ]
+        motion = sum(self._joints.motion(*each) for each in sides) / len(sides)
+        if is_loyal:
             motion = max(motion, _LOYAL_MOTION_FLOOR) + _LOYALTY
         if not self._appearance or not (views := min(a.view_count, b.view_count)):
             return motion - _BLIND_COST
-        similarity = a.vector @ b.vector / max(np.linalg.norm(a.vector) * np.linalg.norm(b.vector), 1e-9)
-        trust = views / (views + _HALF_TRUST_VIEWS)
-        return motion + _APPEARANCE_WEIGHT * trust * float(similarity - self._appearance.threshold)
+        trust, similarity = views / (views + _HALF_TRUST_VIEWS), self._similarity(a, b, sides, self._appearance)
+        return motion + _APPEARANCE_WEIGHT * trust * (similarity - self._appearance.threshold)
+
+    def _similarity(self, a: _Cluster, b: _Cluster, sides: list[tuple[Side, Side]], appearance: Appearance) -> float:
+        """Half by all the views, and half by those near the joints, which share their light and their distance."""
+        near = {a: np.zeros_like(a.vector), b: np.zeros_like(b.vector)}
+        for pair in sides:
+            for side, vector in zip(pair, self._joints.views(*pair, appearance), strict=True):
+                near[self._cluster_of[side[0]]] += vector
+        pairs = [(a.vector, b.vector)] + [(near[a], near[b])] * bool(near[a].any() and near[b].any())
+        return float(np.mean([unit(one) @ unit(other) for one, other in pairs]))
 
     def _join(self, a: _Cluster, b: _Cluster) -> None:
         a.members, a.given_ids = self._in_order(a, b), a.given_ids | b.given_ids

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mots.masks import box_areas
 from mots.refine.settings import LinkingSettings
 from mots.refine.store import Store
 
 _COURSE_SECONDS = 0.5
 _DAMPING = 0.002  # draws the velocity of a track seen for a mere instant towards 0
+_STEADY_DAMPING = 0.02
 # Lengths are in sizes, and drifts in sizes a second.
 _POSITION_NOISE, _DRIFT, _SPEED_DRIFT = 0.25, 0.2, 0.2
 _SIZE_NOISE, _SIZE_DRIFT = 0.15, 0.05
@@ -33,14 +35,27 @@ def course(store: Store, times_seconds: np.ndarray, rows: np.ndarray) -> Course:
     """The course at the first of these rows, which lead away from it, forwards or backwards in time."""
     seconds = times_seconds[store.frames[rows]]
     near = np.abs(seconds - seconds[0]) <= _COURSE_SECONDS
-    times, boxes = seconds[near] - seconds[near].mean(), store.boxes_xyxy[rows[near]]
-    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
-    velocity = times @ centres / (times @ times + _DAMPING)
+    boxes = store.boxes_xyxy[rows[near]]
+    centre, velocity = (boxes[0, :2] + boxes[0, 2:]) / 2, _slope(seconds[near], boxes, np.ones(len(boxes)), _DAMPING)
     # The largest box, since objects are half hidden just where their tracks end.
-    size = np.sqrt((boxes[:, 2:] - boxes[:, :2]).prod(axis=1).max())
-    beyond = centres[0] + velocity * _COURSE_SECONDS * np.sign(seconds[0] - seconds[-1])
+    size = np.sqrt(box_areas(boxes).max())
+    beyond = centre + velocity * _COURSE_SECONDS * np.sign(seconds[0] - seconds[-1])
     is_crossing = (beyond < 0).any() or (beyond > store.sizes[int(store.frames[rows[0]])][::-1]).any()
-    return Course(float(seconds[0]), centres[0], velocity, float(size), bool(is_crossing))
+    return Course(float(seconds[0]), centre, velocity, float(size), bool(is_crossing))
+
+
+def steady_velocity(store: Store, times_seconds: np.ndarray, rows: np.ndarray, span_seconds: float) -> np.ndarray:
+    """A velocity to bridge a gap with, taken over this long from the first of the rows."""
+    seconds = times_seconds[store.frames[rows]]
+    near = np.abs(seconds - seconds[0]) <= max(span_seconds, _COURSE_SECONDS)
+    boxes = store.boxes_xyxy[rows[near]]
+    # The centre of a half-hidden object's box moves with the edge that hides it, so small boxes count less.
+    return _slope(seconds[near], boxes, (box_areas(boxes) / box_areas(boxes).max()) ** 2, _STEADY_DAMPING)
+
+
+def _slope(seconds: np.ndarray, boxes_xyxy: np.ndarray, weights: np.ndarray, damping: float) -> np.ndarray:
+    times, centres = seconds - np.average(seconds, weights=weights), (boxes_xyxy[:, :2] + boxes_xyxy[:, 2:]) / 2
+    return (weights * times) @ centres / (weights @ times**2 + damping)
 
 
 def link_evidence(end: Course, start: Course, settings: LinkingSettings) -> float:

@@ -74,6 +74,36 @@ def test_without_images_motion_joins_what_keeps_its_course():
     assert (ids_on(results, RED), ids_on(results, tracks[3])) == ({2}, {3})
 
 
+def test_a_stub_does_not_keep_the_halves_of_a_track_apart():
+    before, after = only(RED, range(20)), walk(90, 20, frames=range(21, 40))
+    # The stub follows on more exactly than the second half does, and overlaps that in time.
+    results = refine(None, {1: before, 2: only(RED, range(20, 22)), 3: after})
+    assert len(ids_on(results, before | after)) == 1
+
+
+def test_a_stumble_at_the_end_of_a_track_does_not_set_its_course_across_a_long_gap():
+    before = walk(100, 20, 6, range(25)) | walk(325, 20, -3, range(25, 31))
+    onwards, back = walk(70, 20, 6, range(55, 80)), walk(325, 20, -3, range(55, 80))
+    film = Film({0: before | onwards, 4: back, 2: walk(500, 160, -3, range(80))}, 80)
+    results = refine(film, {1: before, 2: onwards, 3: back, 4: film.paths[2]}, "linking.threshold=1.2")
+    assert ids_on(results, before | onwards) == {1}
+
+
+def test_the_views_near_a_joint_count_more_than_those_long_before():
+    """The object steps into another light shortly before it is lost."""
+    path = walk(20, 20, 3, range(120))
+    shaded, lit, resumed = only(path, range(70)), only(path, range(70, 90)), only(path, range(100, 120))
+    film = Film({0: shaded, 1: lit | resumed, 2: walk(500, 160, -3, range(120))}, 120)
+    tracks = {1: shaded | lit, 2: resumed, 3: film.paths[2]}
+    assert ids_on(refine(film, tracks, "linking.split=false", "linking.threshold=0.6"), resumed) == {1}
+
+
+def test_without_splitting_a_stub_stays_with_its_track():
+    tracks = {1: only(RED, range(15)) | {30: BLUE[30]}, 2: only(RED, range(17, 40)), 3: GREEN}
+    results = refine(Film({0: RED, 1: only(BLUE, [30]), 2: GREEN}), tracks, "linking.split=false")
+    assert ids_on(results, tracks[1]) == {1}
+
+
 def test_each_stage_of_training_has_its_histograms_and_the_threshold_parts_them():
     store = Store(results_of({1: RED, 2: BLUE, 3: GREEN}))
     seen = survey(store, Film({0: RED, 1: BLUE, 2: GREEN}), FPS, settings(), EMBEDDER)
