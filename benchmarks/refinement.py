@@ -5,7 +5,8 @@
     python benchmarks/refinement.py DATA --ablation                       # with one part changed at a time
     python benchmarks/refinement.py --hour                                # memory, on an hour of made-up video
 
-The defaults were chosen on 0001, MOT17-09 and PETS09-S2L1. The other three sequences are held out.
+The defaults were chosen on 0001, MOT17-09 and PETS09-S2L1. The other three are reported as held out, but the errors on
+0017 were studied, so only MOTS20-05 and TUD-Stadtmitte are unseen.
 """
 
 import argparse
@@ -44,6 +45,7 @@ ABLATIONS = {
     "no masks carried back": ["filling.carry_seconds=0"],
     "no masks mended": ["filling.mend_seconds=0"],
     "no flickers dropped": ["filling.flicker_seconds=0", "filling.blink_seconds=0"],
+    "no fixtures dropped": ["filling.drop_fixtures=false"],
 }
 
 

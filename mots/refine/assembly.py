@@ -6,7 +6,8 @@ from itertools import count
 
 import numpy as np
 
-from mots.refine.filling import Fill, filled_mask, fills_of, is_flicker
+from mots.refine.dropping import believable
+from mots.refine.filling import Fill, filled_mask, fills_of
 from mots.refine.mending import Mend, mended_mask, mends_of
 from mots.refine.settings import FillingSettings
 from mots.refine.store import Store
@@ -21,7 +22,7 @@ def assemble(
 ) -> Iterator[FrameResult]:
     """Every frame in turn, decoding only its own masks."""
     times = survey.times_seconds
-    tracks = [rows for rows in tracks if not is_flicker(store.frames[rows], store, survey, settings)]
+    tracks = believable(tracks, store, survey, settings)
     ids, classes = _ids(store, tracks), [store.class_of(rows) for rows in tracks]
     track_of = np.full(len(store.frames), _DROPPED)
     fills: defaultdict[int, list[Fill]] = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Completes tracks: drops flickers, adds the masks that were found again, and bridges short gaps."""
+"""Completes tracks: adds the masks that were found again, and bridges short gaps."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -14,8 +14,7 @@ from mots.refine.survey import Survey
 
 _STEADY_SECONDS = 1.0
 _STEADY_SHARE = 0.8
-_STUMBLE_SECONDS = 0.2  # a detector that misses a frame here and there does not make an object blink
-_BLINKING_SHARE = 0.5
+_FRAGMENT_SHARE = 0.5
 
 
 class Fill(NamedTuple):
@@ -26,25 +25,10 @@ class Fill(NamedTuple):
     box_xyxy: np.ndarray
 
 
-def is_flicker(frames: np.ndarray, store: Store, survey: Survey, settings: FillingSettings) -> bool:
-    """Whether a track is seen only for an instant, or only in blinks."""
-    starts, stops = survey.times_seconds[frames], survey.times_seconds[frames] + survey.durations_seconds[frames]
-    # A result may hold only key frames, so an object counts as missing only where others are not.
-    is_missed = np.diff(store.busy_frames.searchsorted(frames)) > 1
-    gaps = (starts[1:] - stops[:-1])[is_missed]
-    gaps, span_seconds = gaps[gaps > _STUMBLE_SECONDS + 1e-6], stops[-1] - starts[0]
-    seen_seconds = span_seconds - gaps.sum()
-    if len(gaps) > 1 and seen_seconds < min(_BLINKING_SHARE * span_seconds, settings.blink_seconds * (len(gaps) + 1)):
-        return True
-    # A track that touches the video's start or end may be the stump of a long one.
-    is_cut_off = frames[0] == 0 or frames[-1] == len(survey.times_seconds) - 1
-    return not is_cut_off and seen_seconds < settings.flicker_seconds
-
-
 def fills_of(rows: np.ndarray, store: Store, survey: Survey, settings: FillingSettings) -> Iterator[Fill]:
     """What to add to one track, in frames where it has no mask."""
     frames, times = store.frames[rows], survey.times_seconds
-    seen = set(frames.tolist())
+    seen, seconds = set(frames.tolist()), times[frames]
     carried = list(_carried_back(rows, store, survey, settings))
     yield from carried
     is_edge = np.diff(frames, prepend=-2) > 1
@@ -54,9 +38,32 @@ def fills_of(rows: np.ndarray, store: Store, survey: Survey, settings: FillingSe
         first, last = a.frame_index, b.frame_index
         if first + 1 in seen or times[last] - times[first + 1] > settings.max_gap_seconds + 1e-6:
             continue
+        is_between_sightings = a.row >= b.row  # both lie on one trail, which the image has confirmed
+        if not is_between_sightings and not _can_bridge(a, b, rows, seconds, store):
+            continue
         for index in range(first + 1, last):
             share = (times[index] - times[first]) / (times[last] - times[first])
             yield Fill(index, a.row if share <= 0.5 else b.row, (1 - share) * a.box_xyxy + share * b.box_xyxy)
+
+
+def _can_bridge(a: Fill, b: Fill, rows: np.ndarray, seconds: np.ndarray, store: Store) -> bool:
+    """No image confirms an interpolated mask, so the track must be sound on both sides of the gap."""
+    first, last = rows.searchsorted([a.row, b.row])
+    before, after = _around(seconds, first), _around(seconds, last)
+    # A result may hold only key frames, so an object counts as missing only where others are not.
+    missed_count = np.ptp(store.busy_frames.searchsorted([a.frame_index + 1, b.frame_index]))
+    # A stray detection or two beyond a gap may well be something else.
+    if min(first + 1 - before.start, after.stop - last) < missed_count:
+        return False
+    # The scrap that shows as an object goes behind something says nothing of where it shows next.
+    return all(
+        store.areas[row] >= _FRAGMENT_SHARE * np.median(store.areas[rows[near]])
+        for row, near in ((a.row, before), (b.row, after))
+    )
+
+
+def _around(seconds: np.ndarray, place: int) -> slice:
+    return slice(*seconds.searchsorted([seconds[place] - _STEADY_SECONDS, seconds[place] + _STEADY_SECONDS]))
 
 
 def _carried_back(rows: np.ndarray, store: Store, survey: Survey, settings: FillingSettings) -> Iterator[Fill]:
@@ -66,8 +73,7 @@ def _carried_back(rows: np.ndarray, store: Store, survey: Survey, settings: Fill
         if row not in survey.trails:
             continue
         # A false detection sits on something that stays put, so the image would confirm it for as long as we looked.
-        near = slice(*seconds.searchsorted([seconds[place] - _STEADY_SECONDS, seconds[place] + _STEADY_SECONDS]))
-        if survey.durations_seconds[frames[near]].sum() < _STEADY_SHARE * _STEADY_SECONDS - 1e-6:
+        if survey.durations_seconds[frames[_around(seconds, place)]].sum() < _STEADY_SHARE * _STEADY_SECONDS - 1e-6:
             continue
         for sighting in survey.trails[row]:
             is_near = seconds[place] - survey.times_seconds[sighting.frame_index] <= settings.carry_seconds + 1e-6

@@ -15,6 +15,7 @@ from mots.refine.store import Store
 
 _MIN_NEIGHBOURS = 2
 _MAX_NEIGHBOURS = 24
+_STRIDE_AREA_SHARE = 0.75
 
 
 class Mend(NamedTuple):
@@ -38,8 +39,8 @@ def mends_of(rows: np.ndarray, store: Store, times_seconds: np.ndarray, settings
         window = slice(place - reaches[place], place + reaches[place] + 1)
         usual = np.sort(sides[window], axis=0)[reaches[place]]
         is_short = sides[place] < whole_share * usual
-        # A walker's width changes with every step, but the area does not.
-        is_short[0] &= areas[place] < whole_share * np.sort(areas[window])[reaches[place]]
+        # A walker narrows with every step, and one leg hides the other. Mending that would paint a limb on the ground.
+        is_short[0] &= areas[place] < min(whole_share, _STRIDE_AREA_SHARE) * np.sort(areas[window])[reaches[place]]
         if not is_short.any():
             continue
         box = boxes[place].copy()

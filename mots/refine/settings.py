@@ -53,11 +53,14 @@ class FillingSettings(Settings):
     mend_seconds: NonNegative = 0.8
     """Each mask is compared with its track's masks this far before and after. 0 turns mending off."""
     mend_share: Share = 0.05
-    """It is mended if its width or height falls short of their median by more than this share."""
+    """It is mended if its width or height falls short of their median by more than this share. A narrow mask
+    must also lack a quarter of the median area."""
     flicker_seconds: NonNegative = 0.25
     """A track that is seen for less, in all, is dropped."""
     blink_seconds: NonNegative = 1.0
     """So is one that is mostly missing, and whose three or more appearances are this short on average."""
+    drop_fixtures: bool = True
+    """So is one that never moves, scores low and is often lost in plain view, while most of its class move."""
 
 
 class RefineSettings(Settings):

@@ -19,6 +19,23 @@ def test_a_short_gap_is_filled_and_marked_and_a_long_one_is_not():
     assert ids_on(results, only(RED, range(20, 32))) == {None}
 
 
+@pytest.mark.parametrize(("beyond", "is_filled"), [(range(24, 26), False), (range(24, 28), True)])
+def test_a_gap_is_not_filled_up_to_a_stray_detection(beyond, is_filled):
+    results = refine(None, {1: only(RED, range(20), beyond), 2: GREEN})
+    assert ids_on(results, only(RED, range(20, 24))) == {1 if is_filled else None}
+
+
+def test_a_gap_is_not_filled_from_a_scrap_of_the_object():
+    scrap = {19: box(60 + 4 * 19, 20, height=12)}
+    results = refine(None, {1: only(RED, range(19), range(23, 40)) | scrap})
+    assert [t for t, result in enumerate(results) if not result.objects] == [20, 21, 22]
+
+
+def test_the_gaps_between_key_frames_are_filled_from_the_first():
+    results = refine(None, {1: only(RED, range(0, 40, 4)), 2: only(GREEN, range(0, 40, 4))})
+    assert worst_iou(results, only(RED, range(37))) == 1
+
+
 def test_a_filled_mask_takes_no_pixel_from_a_detected_one():
     post = {t: box(125, 10, 12, 90) for t in range(40)}
     results = refine(None, {2: post, 1: only(RED, range(10), range(14, 40))})
@@ -44,14 +61,19 @@ def test_a_part_that_is_lost_for_a_moment_is_put_back():
     assert worst_iou(refine(None, {1: halved}, "filling.mend_seconds=0"), RED) == 0.5
 
 
+def test_a_side_that_is_lost_for_a_moment_is_put_back():
+    assert worst_iou(refine(None, {1: RED | {20: box(60 + 4 * 20, 20, width=10)}}), RED) == 1
+
+
 @pytest.mark.parametrize(
     "path",
     [
         {t: box(100, 20, 24 + t, 60 + 3 * t) for t in range(40)},
         {t: box(100 + 15 * (t % 2), 20 + 9 * (t % 3)) for t in range(40)},
         {t: box(100, 20, height=60 if t < 20 else 30) for t in range(40)},
+        {t: box(60 + 4 * t, 20, width=30 if t % 5 else 25) for t in range(40)},
     ],
-    ids=["approaching", "shaken", "half hidden for good"],
+    ids=["approaching", "shaken", "half hidden for good", "in stride"],
 )
 def test_true_changes_are_not_mended(path):
     assert signature(refine(None, {1: path})) == signature(results_of({1: path}))
