@@ -11,6 +11,7 @@ from mots.refine.survey import Survey
 
 _STUMBLE_SECONDS = 0.2  # a detector that misses a frame here and there does not make an object blink
 _BLINKING_SHARE = 0.5
+_BLINKING_SIZES = 2.0  # blinks that line up along a longer way are glimpses of something real
 
 _STILL_SIZES = 0.5
 _FIXTURE_SECONDS = 3.0  # over a shorter time, a slow walker seems to stand too
@@ -24,20 +25,22 @@ _LOST_SHARE = 0.2
 def believable(
     tracks: Sequence[np.ndarray], store: Store, survey: Survey, settings: FillingSettings
 ) -> list[np.ndarray]:
-    kept = [rows for rows in tracks if not _is_flicker(store.frames[rows], store, survey, settings)]
+    kept = [rows for rows in tracks if not _is_flicker(rows, store, survey, settings)]
     fixtures = set(_fixtures(kept, store, survey)) if settings.drop_fixtures else set()
     return [rows for track, rows in enumerate(kept) if track not in fixtures]
 
 
-def _is_flicker(frames: np.ndarray, store: Store, survey: Survey, settings: FillingSettings) -> bool:
-    """Whether a track is seen only for an instant, or only in blinks."""
+def _is_flicker(rows: np.ndarray, store: Store, survey: Survey, settings: FillingSettings) -> bool:
+    """Whether a track is seen only for an instant, or only in blinks at one place."""
+    frames = store.frames[rows]
     starts, stops = survey.times_seconds[frames], survey.times_seconds[frames] + survey.durations_seconds[frames]
     # A result may hold only key frames, so an object counts as missing only where others are not.
     is_missed = np.diff(store.busy_frames.searchsorted(frames)) > 1
     gaps = (starts[1:] - stops[:-1])[is_missed]
     gaps, span_seconds = gaps[gaps > _STUMBLE_SECONDS + 1e-6], stops[-1] - starts[0]
     seen_seconds = span_seconds - gaps.sum()
-    if len(gaps) > 1 and seen_seconds < min(_BLINKING_SHARE * span_seconds, settings.blink_seconds * (len(gaps) + 1)):
+    most_seconds = min(_BLINKING_SHARE * span_seconds, settings.blink_seconds * (len(gaps) + 1))
+    if len(gaps) > 1 and seen_seconds < most_seconds and _travel_sizes(store.boxes_xyxy[rows]) < _BLINKING_SIZES:
         return True
     # A track that touches the video's start or end may be the stump of a long one.
     is_cut_off = frames[0] == 0 or frames[-1] == len(survey.times_seconds) - 1
@@ -50,7 +53,7 @@ def _fixtures(tracks: Sequence[np.ndarray], store: Store, survey: Survey) -> Ite
     No one of these signs is enough: people do stand, and far ones score low.
     """
     classes = np.array([store.class_of(rows) for rows in tracks])
-    is_still = np.array([_is_still(store.boxes_xyxy[rows]) for rows in tracks], bool)
+    is_still = np.array([_travel_sizes(store.boxes_xyxy[rows]) < _STILL_SIZES for rows in tracks], bool)
     lengths = np.array([len(rows) for rows in tracks])
     for name in np.unique(classes[is_still]):
         moving, still = (np.flatnonzero((classes == name) & chosen) for chosen in (~is_still, is_still))
@@ -65,9 +68,9 @@ def _fixtures(tracks: Sequence[np.ndarray], store: Store, survey: Survey) -> Ite
                 yield track
 
 
-def _is_still(boxes_xyxy: np.ndarray) -> bool:
+def _travel_sizes(boxes_xyxy: np.ndarray) -> float:
     low, high = np.quantile((boxes_xyxy[:, :2] + boxes_xyxy[:, 2:]) / 2, [0.05, 0.95], axis=0)
-    return bool(np.hypot(*(high - low)) < _STILL_SIZES * np.sqrt(np.median(box_areas(boxes_xyxy))))
+    return float(np.hypot(*(high - low)) / np.sqrt(np.median(box_areas(boxes_xyxy))))
 
 
 def _is_lost_in_plain_view(rows: np.ndarray, store: Store) -> bool:

@@ -58,7 +58,8 @@ class FillingSettings(Settings):
     flicker_seconds: NonNegative = 0.25
     """A track that is seen for less, in all, is dropped."""
     blink_seconds: NonNegative = 1.0
-    """So is one that is mostly missing, and whose three or more appearances are this short on average."""
+    """So is one that stays at one place, is mostly missing, and whose three or more appearances are this short on
+    average."""
     drop_fixtures: bool = True
     """So is one that never moves, scores low and is often lost in plain view, while most of its class move."""
 

@@ -89,6 +89,11 @@ def test_flickers_are_dropped(frames, is_kept):
     assert {i for result in results for i in result.track_ids} == ({1, 2} if is_kept else {1})
 
 
+def test_glimpses_of_a_moving_object_are_no_flicker():
+    glimpses = only(RED, [3, 4, 15, 16, 30, 31])
+    assert ids_on(refine(None, {1: glimpses, 2: GREEN}), glimpses) == {1}
+
+
 def test_a_result_of_key_frames_is_no_flicker():
     sparse = only(RED, range(0, 40, 8))
     assert None not in ids_on(refine(None, {1: sparse}), sparse)
