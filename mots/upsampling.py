@@ -146,7 +146,8 @@ def _shared_px(arrays: Arrays, inside: DeviceArray, tiles: _Tiles, sizes: list[i
 
 def _piled_pairs(places: np.ndarray) -> Iterator[np.ndarray]:
     """Every two positions of one place, as 2 x N. They come at once, unless very many boxes coincide."""
-    order, found, found_count = np.argsort(places, kind="stable"), [], 0
+    order, found_count = np.argsort(places, kind="stable"), 0
+    found: list[np.ndarray] = []
     for distance in count(1):
         piled = np.flatnonzero(places[order[distance:]] == places[order[:-distance]])
         if found and (len(piled) == 0 or found_count > _PAIRS_AT_ONCE):
