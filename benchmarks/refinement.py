@@ -45,7 +45,6 @@ ABLATIONS = {
     "no masks carried back": ["filling.carry_seconds=0"],
     "no masks mended": ["filling.mend_seconds=0"],
     "no flickers dropped": ["filling.flicker_seconds=0", "filling.blink_seconds=0"],
-    "no fixtures dropped": ["filling.drop_fixtures=false"],
 }
 
 

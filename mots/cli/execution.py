@@ -41,7 +41,7 @@ def execute(
 def execute_tasks(
     tasks: Sequence["Task"],
     config: "Config",
-    inputs: Iterable[Path | str],
+    inputs: Sequence[Path | str],
     failures: Sequence[MotsError] = (),
     *,
     overwrite: bool,
@@ -59,6 +59,7 @@ def execute_tasks(
     for task in tasks:
         if task.checkpoint and not overwrite:
             task.checkpoint.check(resume)
+    check_targets([task.histograms for task in tasks if task.histograms], inputs, overwrite or resume)
     left = []
     for task in tasks:
         if resume and task.checkpoint and task.checkpoint.is_finished():

@@ -6,7 +6,7 @@ from itertools import count
 
 import numpy as np
 
-from mots.refine.dropping import believable
+from mots.refine.dropping import is_flicker
 from mots.refine.filling import Fill, filled_mask, fills_of
 from mots.refine.mending import Mend, mended_mask, mends_of
 from mots.refine.settings import FillingSettings
@@ -22,7 +22,7 @@ def assemble(
 ) -> Iterator[FrameResult]:
     """Every frame in turn, decoding only its own masks."""
     times = survey.times_seconds
-    tracks = believable(tracks, store, survey, settings)
+    tracks = [rows for rows in tracks if not is_flicker(rows, store, survey, settings)]
     ids, classes = _ids(store, tracks), [store.class_of(rows) for rows in tracks]
     track_of = np.full(len(store.frames), _DROPPED)
     fills: defaultdict[int, list[Fill]] = defaultdict(list)

@@ -60,8 +60,6 @@ class FillingSettings(Settings):
     blink_seconds: NonNegative = 1.0
     """So is one that stays at one place, is mostly missing, and whose three or more appearances are this short on
     average."""
-    drop_fixtures: bool = True
-    """So is one that never moves, scores low and is often lost in plain view, while most of its class move."""
 
 
 class RefineSettings(Settings):

@@ -49,6 +49,12 @@ class Task:
     checkpoint: Checkpoint | None
     """None for a camera or a URL, which cannot be known to give the same frames again."""
 
+    @property
+    def histograms(self) -> Path | None:
+        """Where refinement draws its similarities."""
+        path = next(iter(self.formats)).with_name(f"{self.sequence.name}.histograms.png")
+        return path if self.recipe.refine and self.source else None
+
 
 def plan(
     sequence: SequenceInfo,
@@ -85,6 +91,8 @@ def perform(task: Task, pipeline: Pipeline, on_frame: Callable[[], None], resume
         summary = jobs.write_results(results, task.sequence, targets, pipeline.runtime.stopwatch, on_frame)
     if journal and journal.replayed_frames:
         summary.notes["resumed"] = f"after {journal.replayed_frames} frames"
+    if task.histograms:
+        summary.notes["drew"] = str(task.histograms)
     if isinstance(source, LiveSource):
         summary.notes["live"] = f"dropped {source.dropped_frames} frames, {source.reconnections} reconnections"
     return summary
@@ -121,7 +129,7 @@ def _refined(results: jobs.Results, task: Task, pipeline: Pipeline, show: bool) 
     tracked, settings = (result for _, result in results), pipeline.config.refine
     with_images = show or any(get_format(name).needs_images for name in task.formats.values())
     limit, embedder = task.recipe.limit, pipeline.embedder
-    return refined(tracked, task.source, settings, embedder, limit, with_images=with_images, on_frame=heed_stop)
+    return refined(tracked, task.source, settings, embedder, limit, task.histograms, with_images, on_frame=heed_stop)
 
 
 def _tapped(results: jobs.Results, see: Callable[..., None]) -> _Results:

@@ -86,6 +86,10 @@ def test_run_refine_fills_what_the_online_tracker_missed(frames, has_source):
     assert None in ids_on(list(read_tracks("online/walk.jsonl")), RED)
     (track_id,) = ids_on(list(read_tracks("offline/walk.jsonl")), RED)
     assert track_id is not None
+    assert Path("offline/walk.histograms.png").exists() == has_source
+    if has_source:
+        Path("offline/walk.jsonl").unlink()
+        assert "walk.histograms.png already exists" in mots(*run, "-o", "offline", "--refine").error
 
 
 @pytest.mark.parametrize("format", ["jsonl", "mot"])
