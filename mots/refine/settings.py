@@ -57,7 +57,7 @@ class FillingSettings(Settings):
     must also lack a quarter of the median area."""
     flicker_seconds: NonNegative = 0.25
     """A track that is seen for less, in all, is dropped."""
-    blink_seconds: NonNegative = 1.0
+    blink_seconds: NonNegative = 2.0
     """So is one that stays at one place, is mostly missing, and whose three or more appearances are this short on
     average."""
 
