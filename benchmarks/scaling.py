@@ -1,6 +1,6 @@
 """How time and memory grow with frame size, objects and length, and what the other commands cost.
 
-    python benchmarks/scaling.py DATA [sizes] [objects] [length] [commands]
+    python benchmarks/scaling.py DATA [sizes] [objects] [length] [still] [commands]
 
 The inputs are made here, so no setting was tuned to them. Every run is a fresh process, with the models cached.
 """
@@ -80,6 +80,15 @@ def length(data, folder):
         yield f"480p, `fast`, {count} frames", mots_run(video, "--config", "fast", "--frames", count)
 
 
+def still(data, folder):
+    """The best case: one frame, again and again, under a sensor's noise."""
+    image, random = next(iter(open_source(data / STREET))).image, np.random.default_rng(0)
+    noisy = (cv2.add(image, random.integers(0, 8, image.shape, np.uint8)) for _ in range(2 * FRAMES))
+    video = encoded(folder / "still.mp4", SIZES["1080p"], noisy)
+    for seconds in (1, 0):
+        yield f"a still scene, `still_seconds={seconds}`", warm(video, "--set", f"key_frames.still_seconds={seconds}")
+
+
 def commands(data, folder):
     video, kitti, some = data / STREET, data / "KITTI_MOTS_val", ("--frames", FRAMES)
     yield f"`detect`, {FRAMES} frames of 1080p", python("-m", "mots", "detect", video, "-o", folder / "found", *some)
@@ -92,7 +101,7 @@ def commands(data, folder):
 
 
 def main():
-    groups = {group.__name__: group for group in (sizes, objects, length, commands)}
+    groups = {group.__name__: group for group in (sizes, objects, length, still, commands)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(groups))

@@ -67,6 +67,7 @@ def compare(arguments):
     runs |= {"ultralytics YOLO11n-seg + ByteTrack": library("ultralytics")} if on_cpu else {}
     rival_fps = [run.fps for run in runs.values()]
     runs["`default`, every frame"] = command(*tracks_only, *EVERY_FRAME, "--frames", arguments.frames // 3)
+    runs["`default`, still objects segmented too"] = command(*tracks_only, "--set", "key_frames.still_seconds=0")
     for preset in ("default", "fast"):
         runs[f"`{preset}`"] = command("--config", preset, *tracks_only)
         runs[f"`{preset}`, with the overlay video"] = command("--config", preset)
