@@ -1,11 +1,13 @@
 """Turns one stream's boxes into masks, and segments again only the objects that may have changed."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from mots.classes import equal_classes
 from mots.masks import Mask, Size, box_iou
 from mots.resizing import resize, size_with_area
 from mots.structures import Detections, Frame
@@ -14,34 +16,9 @@ Segmenter = Callable[[list[np.ndarray], list[np.ndarray]], Sequence[list[Mask]]]
 """Takes images and each one's boxes (N x 4, xyxy, at least one), and returns each one's masks. Those may be
 `upsampling.Segmented`, which spares counting their overlaps."""
 
-_SAME_BOX_IOU = 0.9
-_JITTER_SHARE = 0.02
+_SAME_BOX_IOU = 0.7  # noise alone moves a weak box this much
 _THUMBNAIL_PIXELS = 480 * 270
 _NOISE_LEVELS = 16  # the most by which any pixel of the thumbnail may differ, in any colour
-
-
-class _Look:
-    """A box of a frame's thumbnail, with room around it for the jitter of a detector."""
-
-    def __init__(self, thumbnail: np.ndarray, box_xyxy: np.ndarray) -> None:
-        (low, high), limits = box_xyxy.reshape(2, 2), np.array(thumbnail.shape[1::-1])
-        margin = 1 + _JITTER_SHARE * (high - low)
-        self._low, self._high = (
-            np.floor(low - margin).clip(0).astype(int),
-            np.ceil(high + margin).clip(0, limits).astype(int),
-        )
-        self._patch = self._cut(thumbnail).copy()
-        # In the dark, a whole object may differ from its background by less than noise does by day.
-        self._tolerance = min(_NOISE_LEVELS, cv2.meanStdDev(self._patch)[1].max())
-
-    def _cut(self, thumbnail: np.ndarray) -> np.ndarray:
-        return thumbnail[self._low[1] : self._high[1], self._low[0] : self._high[0]]
-
-    def is_unchanged(self, thumbnail: np.ndarray) -> bool:
-        return cv2.norm(self._patch, self._cut(thumbnail), cv2.NORM_INF) <= self._tolerance
-
-    def covers(self, box_xyxy: np.ndarray) -> bool:
-        return bool((box_xyxy[:2] >= self._low).all() and (box_xyxy[2:] <= self._high).all())
 
 
 @dataclass(eq=False)
@@ -49,13 +26,25 @@ class _Object:
     """A box, as it was when it was sent to the segmenter."""
 
     box_xyxy: np.ndarray
+    class_name: str
     seconds: float
-    look: _Look | None = None
+    thumbnail: np.ndarray
+    """Of the whole frame."""
     mask: Mask | None = None
+
+    def looks_the_same(self, box_xyxy: np.ndarray, thumbnail: np.ndarray, image_size: Size) -> bool:
+        """In its own box and in this one, on this later thumbnail."""
+        limits = np.array(thumbnail.shape[1::-1])
+        corners = np.reshape([self.box_xyxy, box_xyxy], (4, 2)) * limits / image_size[::-1]
+        left, top = (corners.min(axis=0) - 1).clip(0, limits - 1).astype(int)
+        right, bottom = (corners.max(axis=0) + 2).clip(1, limits).astype(int)
+        before, after = self.thumbnail[top:bottom, left:right], thumbnail[top:bottom, left:right]
+        # In the dark, a whole object may differ from its background by less than noise does by day.
+        return cv2.norm(before, after, cv2.NORM_INF) <= min(_NOISE_LEVELS, cv2.meanStdDev(before)[1].max())
 
 
 class Segmentation:
-    """An object keeps its mask for up to `still_seconds`, while its box stays put and no pixel in it changes.
+    """An object keeps its mask for up to `still_seconds`, while no pixel in its box changes.
 
     That is told from boxes and images alone, so a whole batch is decided before any of it is segmented.
     """
@@ -64,6 +53,7 @@ class Segmentation:
         self._segmenter, self._still_seconds = segmenter, still_seconds
         self._known: list[_Object] = []
         self._image_size: Size | None = None
+        self._renewed_seconds = -math.inf
 
     def __call__(self, frames: Sequence[Frame], found: list[list[Detections]]) -> list[list[Detections]]:
         """Segments the boxes of all detectors together, so that each image is encoded at most once."""
@@ -91,26 +81,34 @@ class Segmentation:
             each.mask = mask
 
     def _objects(self, frame: Frame, found: list[Detections]) -> list[_Object]:
-        groups = [part.prompts_xyxy for part in found if part.prompts_xyxy is not None]
-        if not groups:
+        prompted = [part for part in found if part.prompts_xyxy is not None]
+        if not prompted:
             return []
-        boxes, now, size = np.concatenate(groups), frame.time_seconds, frame.pixels.shape[:2]
+        boxes = np.concatenate([part.prompts_xyxy for part in prompted if part.prompts_xyxy is not None])
+        names = [name for part in prompted for name in part.class_names]
+        now, size = frame.time_seconds, frame.pixels.shape[:2]
         if not self._still_seconds:
-            return [_Object(box, now) for box in boxes]
+            return [_Object(box, name, now, frame.pixels) for box, name in zip(boxes, names, strict=True)]
+        # All expire together. One by one, they would each cost a run of the encoder.
+        if now - self._renewed_seconds >= self._still_seconds or size != self._image_size:
+            self._known, self._renewed_seconds, self._image_size = [], now, size
         thumbnail = resize(frame.pixels, size_with_area(size, min(_THUMBNAIL_PIXELS, size[0] * size[1])))
-        limits = np.tile(thumbnail.shape[1::-1], 2)
-        small = (boxes * limits / np.tile(size[::-1], 2)).clip(0, limits)
-        known = [o for o in self._known if now - o.seconds < self._still_seconds and size == self._image_size]
-        known = [o for o in known if o.look and o.look.is_unchanged(thumbnail)]
-        overlaps = box_iou(boxes, np.array([each.box_xyxy for each in known]).reshape(-1, 4))
-        # Each goes to one box at most, or a person who is found on a bed would get the bed's mask.
-        kept = {
-            row: each
-            for each, row, overlap in zip(known, overlaps.argmax(axis=0).tolist(), overlaps.max(axis=0), strict=True)
-            if overlap >= _SAME_BOX_IOU and each.look and each.look.covers(small[row])
-        }
-        objects = [kept.get(row) or _Object(box, now, _Look(thumbnail, small[row])) for row, box in enumerate(boxes)]
-        self._known, self._image_size = objects, size
+        known = self._known
+        overlaps = box_iou(np.array([each.box_xyxy for each in known]).reshape(-1, 4), boxes)
+        overlaps *= equal_classes([each.class_name for each in known], names)
+        kept: dict[int, _Object] = {}
+        # Each goes to one box at most. Those without one stay known, since weak boxes come and go.
+        waiting = []
+        for row in np.argsort(-overlaps.max(axis=1), kind="stable").tolist():
+            each, column = known[row], int(overlaps[row].argmax())
+            is_match = overlaps[row, column] >= _SAME_BOX_IOU and column not in kept
+            if each.looks_the_same(boxes[column] if is_match else each.box_xyxy, thumbnail, size):
+                if is_match:
+                    kept[column] = each
+                else:
+                    waiting.append(each)
+        objects = [kept.get(i) or _Object(boxes[i], name, now, thumbnail) for i, name in enumerate(names)]
+        self._known = objects + waiting
         return objects
 
 

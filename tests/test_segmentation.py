@@ -87,10 +87,16 @@ def segmented_again(images, boxes_by_frame):
     return sum(counts[1:])
 
 
-@pytest.mark.parametrize(("rights", "expected"), [([301], 0), ([320], 1), ([300, 302], 1)])
-def test_a_box_that_grows_or_is_a_second_one_gets_a_mask_of_its_own(rights, expected):
+@pytest.mark.parametrize(("rights", "expected"), [([320], 0), ([400], 1), ([300, 302], 1)])
+def test_a_box_that_jitters_keeps_its_mask_but_another_box_gets_its_own(rights, expected):
     image = painted({0: box(100, 50, 200, 100)})
     assert segmented_again([image] * 2, [[[100, 50, 300, 150]], [[100, 50, x, 150] for x in rights]]) == expected
+
+
+def test_a_limb_that_reaches_out_of_the_old_box_is_noticed():
+    body = {0: box(100, 50, 200, 100)}
+    images = [painted(body), painted(body | {1: box(306, 90, 14, 20)})]
+    assert segmented_again(images, [[[100, 50, 300, 150]], [[100, 50, 320, 150]]]) == 1
 
 
 def test_a_small_move_in_the_dark_is_noticed():
