@@ -89,7 +89,7 @@ class Pipeline:
         return min(wanted, video_count, self.config.batch_frames or wanted)
 
     def source_detection(self, name: str | None = None) -> SourceDetection:
-        """The detection stage for tracking one stream. Where every frame is a key frame, nothing is skipped."""
+        """The detection stage for one stream. With key frames turned off, every object is segmented in every frame."""
         return self.detection.for_source(name, self.config.key_frames.still_seconds if self._key_frames() else 0)
 
     def _key_frames(self) -> KeyFrames | None:
@@ -143,7 +143,6 @@ class Pipeline:
             frame, found = detected
             return frame, tracker.step(found, frame, carries=key_frames is not None)
 
-        detector = detector or self.source_detection(name)
         # Detectors stay in the caller's thread, since settings such as torch's `no_grad` hold for one thread only.
         with closing(self.detect(map(key_frames.marked, frames) if key_frames else frames, name, detector)) as detected:
             yield from map_behind(step, detected, _FRAMES_BEHIND)
@@ -154,9 +153,9 @@ class Pipeline:
         """Each frame with every detector's objects, before fusion, or with none if it is no key frame.
 
         It reads ahead, in batches. `name` is the source's, under which saved detections are looked up.
-        `detector` stands in for `self.detection.for_source(name)`.
+        `detector` stands in for `self.source_detection(name)`.
         """
-        detect = detector or self.detection.for_source(name)
+        detect = detector or self.source_detection(name)
         videos = sharing.video_count()
         size = max((self.config.batch_frames or self.runtime.batch_frames * min(videos, 2)) // videos, 1)
         with closing(read_ahead(batches(frames, size, lambda frame: frame.is_key), depth=2)) as ready:
