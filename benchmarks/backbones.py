@@ -68,7 +68,8 @@ def labelled_frames(pipeline, sequence, data):
         if row.class_name != IGNORE:
             truth[row.frame - tracks.first_frame].append((row.track_id, row.box_xyxy or tracks.mask(row).box_xyxy))
     step, fusion = round(sequence.fps / 2), Fusion(pipeline.config.fusion)
-    for frame, raw in pipeline.detect(islice(sequence.source(data), 0, step * MAX_SAMPLES, step)):
+    samples = islice(sequence.source(data), 0, step * MAX_SAMPLES, step)
+    for frame, raw in pipeline.detect(samples, detector=pipeline.detection.for_source()):
         found, known = fusion(raw), truth[frame.index]
         found = found[found.confidences >= 0.5]
         pairs = assign(box_iou(found.boxes_xyxy, np.array([box for _, box in known]).reshape(-1, 4)) - 0.5)

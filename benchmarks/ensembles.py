@@ -38,7 +38,7 @@ ROWS = [  # a title, the parts of the cache, and the preset and the changes with
 def raw_detections(arguments, part, sequence):
     """The file of each detector in `part`."""
     config = {"detectors": [f"ultralytics:{arguments.data / YOLO}"]} if part == "yolo" else part
-    pipeline = mots.Pipeline(config=config, classes=["car", "person"])
+    pipeline = mots.Pipeline(config=config, classes=["car", "person"], key_frames={"max_seconds": 0})
     paths = [arguments.cache / f"{part}-{n}" / f"{sequence.name}.jsonl" for n in range(len(pipeline.config.detectors))]
     if not all(path.exists() for path in paths):
         with ExitStack() as stack:

@@ -77,7 +77,9 @@ class LiveSource:
         try:
             for index in count():
                 seconds, shot = self._take(newest)
-                yield Frame(index, seconds, shot.rgb())
+                if index == 0:  # the very first frame may have been dropped, and the overlay starts at 0
+                    first_seconds = seconds
+                yield Frame(index, seconds - first_seconds, shot.rgb())
         finally:
             stop.set()
             receiver.join(timeout=1)
