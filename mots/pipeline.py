@@ -90,14 +90,16 @@ class Pipeline:
 
     def source_detection(self, name: str | None = None) -> SourceDetection:
         """The detection stage for one stream. With key frames turned off, every object is segmented in every frame."""
-        return self.detection.for_source(name, self.config.key_frames.still_seconds if self._key_frames() else 0)
+        return self.detection.for_source(name, self.config.key_frames.still_seconds if self._key_seconds else 0)
+
+    @property
+    def _key_seconds(self) -> float:
+        """The longest time between key frames. 0 if every frame is one."""
+        chosen = self.config.key_frames.max_seconds
+        return _DEFAULT_KEY_SECONDS * self._has_default_detector if chosen is None else chosen
 
     def _key_frames(self) -> KeyFrames | None:
-        """None if every frame is a key frame."""
-        settings = self.config.key_frames
-        default_seconds = _DEFAULT_KEY_SECONDS * self._has_default_detector
-        seconds = default_seconds if settings.max_seconds is None else settings.max_seconds
-        return KeyFrames(settings, seconds) if seconds else None
+        return KeyFrames(self.config.key_frames, self._key_seconds) if self._key_seconds else None
 
     def stream(self, fps: float | None = None) -> "Stream":
         """A new stream, with ids of its own, to feed from your own loop. Without `fps`, 30 is assumed."""

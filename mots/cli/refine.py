@@ -9,7 +9,8 @@ from typer import Argument, Option
 
 from mots.cli import options
 from mots.cli.combinations import check_sources
-from mots.cli.execution import Job, execute, expected_frames
+from mots.cli.execution import execute, expected_frames
+from mots.cli.scheduling import Job
 from mots.cli.track import chosen_formats, classes_for
 from mots.errors import MotsError
 

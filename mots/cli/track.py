@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 from mots.cli import options
 from mots.cli.combinations import check_options, check_sources, check_truth
-from mots.cli.execution import Job, execute, execute_tasks, expected_frames
+from mots.cli.execution import execute, execute_tasks, expected_frames
+from mots.cli.scheduling import Job
 from mots.errors import MotsError
 
 if TYPE_CHECKING:
