@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
+from mots.runtime.inputs import FRAME, Input, Varying
 from mots.runtime.layers import Normalise, load_pretrained
 
 
@@ -21,8 +21,8 @@ class Detr(nn.Module):
         self.encoder_layers, self.decoder_layers = detr.encoder.layers, detr.decoder.layers
         self.norm = detr.decoder.layernorm
 
-    def example_inputs(self) -> tuple[np.ndarray, ...]:
-        return (np.zeros((2, 96, 160, 3), np.uint8),)
+    def inputs(self) -> list[Input]:
+        return [FRAME]
 
     def forward(self, images: Tensor) -> tuple[Tensor, ...]:
         # The library's own forward pass carries padding masks through every layer; these frames have no padding.
@@ -48,8 +48,8 @@ class DetrHeads(nn.Module):
         detr = load_pretrained("DetrForObjectDetection", weights)
         self.classes, self.boxes = detr.class_labels_classifier, detr.bbox_predictor
 
-    def example_inputs(self) -> tuple[np.ndarray, ...]:
-        return (np.zeros((2, 5, self.classes.in_features), np.float32),)
+    def inputs(self) -> list[Input]:
+        return [Input(Varying(2), Varying(5), self.classes.in_features)]
 
     def forward(self, queries: Tensor) -> tuple[Tensor, ...]:
         return self.classes(queries.float()).softmax(-1)[..., :-1], self.boxes(queries.float()).sigmoid()

@@ -6,13 +6,14 @@ decoder needs of a cell into one vector, and the decoder can run on just the cel
 """
 
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from mots.errors import MotsError
+from mots.runtime.inputs import FRAME, Input, Varying
 from mots.runtime.layers import Normalise, load_pretrained
 
 _BLEND_SHARPNESS = 10
@@ -49,6 +50,45 @@ def linear_layer(weight: Tensor, bias: Tensor) -> nn.Linear:
     return layer
 
 
+def _through_block(block: Any, features: Tensor) -> Tensor:
+    """Equals `block(features)`, whose padding by remainders takes torch a minute to export and has no OpenVINO form."""
+    normed = block.layer_norm1(features)
+    if block.query_stride:  # a stage's first block, which widens the map and halves its sides
+        features = _pooled(block.proj(normed), block.query_stride)
+    attended = _in_windows(block.attn, normed, block.window_size) if block.window_size else _attend(block.attn, normed)
+    features = features + attended[:, : features.shape[1], : features.shape[2]]
+    return features + block.mlp(block.layer_norm2(features))
+
+
+def _in_windows(attention: nn.Module, features: Tensor, side: int) -> Tensor:
+    """Attention within squares of `side` cells. The map is padded to whole squares, and comes back with the padding."""
+    count, height, width, channels = features.shape
+    rows, columns = (height + side - 1) // side, (width + side - 1) // side
+    padded = functional.pad(features, (0, 0, 0, columns * side - width, 0, rows * side - height))
+    windows = padded.reshape(count, rows, side, columns, side, channels).transpose(2, 3)
+    attended = _attend(attention, windows.reshape(count * rows * columns, side, side, channels))
+    _, side, _, channels = attended.shape
+    by_row = attended.reshape(count, rows, columns, side, side, channels).transpose(2, 3)
+    return by_row.reshape(count, rows * side, columns * side, channels)
+
+
+def _attend(attention: Any, features: Tensor) -> Tensor:
+    """Equals `attention(features)`, whose way of parting queries, keys and values costs OpenVINO a tenth more time."""
+    (count, height, width, _), heads = features.shape, attention.num_attention_heads
+    packed = attention.qkv(features).reshape(count, height * width, 3, heads, -1)
+    queries, keys, values = (part.squeeze(2) for part in packed.chunk(3, dim=2))
+    if attention.query_stride:
+        pooled = _pooled(queries.reshape(count, height, width, -1), attention.query_stride)
+        _, height, width, _ = pooled.shape
+        queries = pooled.reshape(count, height * width, heads, -1)
+    attended = functional.scaled_dot_product_attention(*(part.transpose(1, 2) for part in (queries, keys, values)))
+    return attention.proj(attended.transpose(1, 2).reshape(count, height, width, -1))
+
+
+def _pooled(features: Tensor, stride: list[int]) -> Tensor:
+    return functional.max_pool2d(features.permute(0, 3, 1, 2), stride).permute(0, 2, 3, 1)
+
+
 class Encoder(nn.Module):
     """N x H x W x 3 bytes, with sides that are multiples of 32, to N x cells x features."""
 
@@ -71,8 +111,8 @@ class Encoder(nn.Module):
         self.fine = _pointwise(fine, sam.mask_decoder.conv_s0)
         self.offset = nn.Buffer((sam.no_memory_embedding + sam.prompt_encoder.no_mask_embed.weight).detach().flatten())
 
-    def example_inputs(self) -> tuple[np.ndarray, ...]:
-        return (np.zeros((2, 96, 160, 3), np.uint8),)
+    def inputs(self) -> list[Input]:
+        return [FRAME]
 
     def _position_codes(self, height: int, width: int) -> Tensor:
         # Bicubic resizing as two small matrices: OpenVINO takes seconds to fold the resizing itself into a constant.
@@ -86,7 +126,7 @@ class Encoder(nn.Module):
         features, stages = self.patches(self.normalise(images)), []
         features = features + self._position_codes(features.shape[1], features.shape[2])
         for index, block in enumerate(self.blocks):
-            features = block(features)
+            features = _through_block(block, features)
             if index in self.stage_ends:
                 stages.append(features)
         fine, middle, coarse, coarsest = stages
@@ -116,8 +156,9 @@ class Decoder(nn.Module):
         self.padding_token = nn.Buffer(prompts.not_a_point_embed.weight.detach())
         self.frequencies = nn.Buffer(2 * torch.pi * prompts.shared_embedding.positional_embedding)
 
-    def example_inputs(self) -> tuple[np.ndarray, ...]:
-        return tuple(np.zeros(shape, np.float32) for shape in ((3, 24, 4 * self.width), (3, 24, 2), (3, 2, 2)))
+    def inputs(self) -> list[Input]:
+        boxes, cells = Varying(3), Varying(24)
+        return [Input(boxes, cells, 4 * self.width), Input(boxes, cells, 2), Input(boxes, 2, 2)]
 
     def _position_codes(self, points: Tensor) -> Tensor:
         # No matrix product here: it would run in half precision, which is too coarse for a phase.

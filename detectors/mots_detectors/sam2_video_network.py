@@ -7,19 +7,16 @@ from 0 to 1.
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mots.runtime.inputs import Input, Varying
 from mots.runtime.layers import load_pretrained
+from mots_detectors.sam2_cells import CELL_PX
 from mots_detectors.sam2_network import Decoder, linear_layer
 
 _MAX_CELLS_PER_SIDE = 1024
-
-
-def _zeros(*shape: int, dtype: type = np.float32) -> np.ndarray:
-    return np.zeros(shape, dtype)
 
 
 def _frequencies(count: int) -> Tensor:
@@ -85,10 +82,14 @@ class MemoryReader(nn.Module):
         phases = torch.arange(_MAX_CELLS_PER_SIDE)[:, None] * sam.memory_attention.rotary_emb.inv_freq
         self.cos, self.sin = nn.Buffer(phases.cos()), nn.Buffer(phases.sin())
 
-    def example_inputs(self) -> tuple[np.ndarray, ...]:
-        cells = _zeros(1, 24, 4 * self.width), _zeros(1, 24, 2, dtype=np.int64), _zeros(1, 24, 2)
-        memory = _zeros(1, 40, self.memory_width), _zeros(1, 40, 2, dtype=np.int64), _zeros(1, 40, 2)
-        return *cells, *memory, _zeros(1, 40, dtype=np.int64), _zeros(1, 3, self.width), _zeros(1, 3)
+    def inputs(self) -> list[Input]:
+        cells, remembered, pointers = Varying(24), Varying(40), Varying(3)
+        return [
+            *(Input(1, cells, 4 * self.width), Input(1, cells, 2, dtype=torch.int64), Input(1, cells, 2)),
+            *(Input(1, remembered, self.memory_width), Input(1, remembered, 2, dtype=torch.int64)),
+            *(Input(1, remembered, 2), Input(1, remembered, dtype=torch.int64)),
+            *(Input(1, pointers, self.width), Input(1, pointers)),
+        ]
 
     def _turns(self, places: Tensor) -> Tensor:
         places = places.clamp(0, _MAX_CELLS_PER_SIDE - 1)
@@ -138,8 +139,10 @@ class ObjectDecoder(Decoder):
         self.presence_head, self.pointer_head = sam.mask_decoder.pred_obj_score_head, sam.object_pointer_proj
         self.label_tokens = nn.Buffer(torch.cat([self.padding_token, sam.prompt_encoder.point_embed.weight.detach()]))
 
-    def example_inputs(self) -> tuple[np.ndarray, ...]:
-        return _zeros(1, 24, 4 * self.width), _zeros(1, 24, 2), _zeros(1, 3, 2), _zeros(1, 3, dtype=np.int64)
+    def inputs(self) -> list[Input]:
+        cells, clicks = Varying(24), Varying(3)
+        labels = Input(1, clicks, dtype=torch.int64)
+        return [Input(1, cells, 4 * self.width), Input(1, cells, 2), Input(1, clicks, 2), labels]
 
     def forward(  # type: ignore[override]
         self, features: Tensor, centres: Tensor, clicks: Tensor, labels: Tensor
@@ -168,8 +171,9 @@ class MemoryEncoder(nn.Module):
         self.scale, self.bias = sam.config.sigmoid_scale_for_mem_enc, sam.config.sigmoid_bias_for_mem_enc
         self.offset = nn.Buffer(_encoder_offset(sam))
 
-    def example_inputs(self) -> tuple[np.ndarray, ...]:
-        return _zeros(1, 6, 10, 4 * self.width), _zeros(1, 96, 160)
+    def inputs(self) -> list[Input]:
+        cells = Input(1, Varying(6), Varying(10), 4 * self.width)
+        return [cells, Input(1, Varying(6 * CELL_PX), Varying(10 * CELL_PX))]
 
     def forward(self, features: Tensor, logits: Tensor) -> tuple[Tensor, ...]:
         cells = self.stock.feature_projection((features[..., : self.width] - self.offset).permute(0, 3, 1, 2))

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from threading import Lock
 from typing import Any
 
@@ -22,6 +22,7 @@ from mots.settings import Settings
 
 CROP_SIZE = (128, 64)
 PART_COUNT = 4
+_BACKBONE = "mots.appearance.networks:Backbone"
 _CROPS_PER_CALL = {"cpu": 4, "gpu": 256}  # few distinct batch sizes on a CPU, where each is compiled anew
 _FULLY_VISIBLE_SHARE = 0.3  # a head or a pair of legs fills about this much of its stripe
 _ENCODING = Lock()  # streams have threads of their own, and a user's encoder may not expect that
@@ -82,7 +83,8 @@ class Embedder:
             return (
                 plugins.build(encoder, {}, "appearance.", runtime=self.runtime) if inspect.isclass(encoder) else encoder
             )
-        return self.runtime.network(Blueprint("mots.appearance.networks:Backbone", model))
+        for_size = cache(lambda size: self.runtime.network(Blueprint(_BACKBONE, model, (size,))))
+        return lambda crops: for_size(crops.shape[1:3])(crops)
 
     def encode(self, crops: np.ndarray) -> tuple[DeviceArray, DeviceArray]:
         """The fine and the coarse feature map of each crop."""

@@ -2,13 +2,16 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import timm
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from mots.errors import MotsError, first_line
+from mots.masks import Size
+from mots.runtime.inputs import Input, Varying
 from mots.runtime.layers import IMAGENET_MEAN, IMAGENET_STD, Normalise, load_pretrained
 
 
@@ -16,8 +19,9 @@ class Backbone(nn.Module):
     """A timm model or a transformers backbone, cut off in the middle: the last layers tell classes apart,
     but the middle ones tell individuals apart, at a fraction of the cost."""
 
-    def __init__(self, weights: Path) -> None:
+    def __init__(self, weights: Path, crop_size: Size) -> None:
         super().__init__()
+        self.crop_size = crop_size
         config = json.loads((weights / "config.json").read_bytes())
         preprocessing = config.get("pretrained_cfg", {})
         self.normalise = Normalise(preprocessing.get("mean", IMAGENET_MEAN), preprocessing.get("std", IMAGENET_STD))
@@ -28,8 +32,9 @@ class Backbone(nn.Module):
         except (RuntimeError, TypeError, AttributeError, KeyError, ValueError) as error:
             raise MotsError(f"{weights} cannot serve as an appearance model: {first_line(error)}") from error
 
-    def example_inputs(self) -> tuple[np.ndarray, ...]:
-        return (np.zeros((2, 128, 64, 3), np.uint8),)
+    def inputs(self) -> list[Input]:
+        # With sides that vary, a model that pads by remainders, as timm's from TensorFlow do, cannot be exported.
+        return [Input(Varying(2), *self.crop_size, 3, dtype=torch.uint8)]
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
         pixels = self.normalise(crops)
@@ -51,4 +56,5 @@ def _transformers_model(weights: Path) -> nn.Module:
     depth = len(config.stage_names) - 1
     indices = [2, 3] if depth == 4 else [depth // 3, depth // 2]
     # AutoBackbone itself would ask the hub about a local folder.
-    return load_pretrained(MODEL_FOR_BACKBONE_MAPPING[type(config)].__name__, weights, out_indices=indices)
+    backbone: Any = MODEL_FOR_BACKBONE_MAPPING[type(config)]
+    return load_pretrained(backbone.__name__, weights, out_indices=indices)

@@ -2,7 +2,6 @@
 
 import ssl
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
@@ -14,8 +13,6 @@ from mots.limits import check_frame_size
 NETWORK_TIMEOUT_SECONDS = 10.0
 # FFmpeg renders any .txt file as a video of a terminal.
 _TEXT_FORMATS = frozenset({"tty", "bin", "xbin", "adf", "idf"})
-# Before version 19, PyAV fails on a tag that is not UTF-8 unless told not to.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_video(place: Path | Address) -> av.container.InputContainer:
@@ -43,7 +40,7 @@ def open_video(place: Path | Address) -> av.container.InputContainer:
 
 def _open_file(path: Path) -> av.container.InputContainer:
     # The whitelist keeps a playlist that poses as a video from reaching the network.
-    return av.open(str(path.absolute()), options={"protocol_whitelist": "file"}, **_LENIENT_TAGS)
+    return av.open(str(path.absolute()), options={"protocol_whitelist": "file"})
 
 
 def _connect(address: Address) -> av.container.InputContainer:
@@ -57,7 +54,7 @@ def _connect(address: Address) -> av.container.InputContainer:
     }
     if trusted := ssl.get_default_verify_paths().cafile:  # the wheel's FFmpeg looks where it was built
         options["ca_file"] = trusted
-    return av.open(address.url, options=options, timeout=NETWORK_TIMEOUT_SECONDS, **_LENIENT_TAGS)
+    return av.open(address.url, options=options, timeout=NETWORK_TIMEOUT_SECONDS)
 
 
 def cause_of(error: av.FFmpegError) -> str:

@@ -14,8 +14,8 @@ from mots.runtime.hub import model_folder
 @dataclass(frozen=True)
 class Blueprint:
     builder: str
-    """`module:name` of a torch module class, built as `name(folder, *arguments)`. Its `example_inputs()` returns
-    NumPy arrays to trace it with, and its `forward` returns a tuple. The first axis of each is the batch."""
+    """`module:name` of a torch module class, built as `name(folder, *arguments)`. Its `inputs()` lists what its
+    `forward` takes, as `inputs.Input`s, and `forward` returns a tuple. The first axis of each is the batch."""
     model: str
     """A name on the hub, or a folder. It is fetched only when the network is first used."""
     arguments: tuple[Any, ...] = ()
@@ -25,11 +25,17 @@ class Blueprint:
     int8_layers: Literal["convolutions", "transformer"] | None = None
     """For a network whose one input is frames: the layers that keep their accuracy in int8."""
 
+    @property
+    def name(self) -> str:
+        return self.builder.partition(":")[2]
+
+    @property
+    def title(self) -> str:
+        return f"{self.model} ({' '.join(map(str, (self.name, *self.arguments)))})"
+
     def build(self) -> Any:
-        module, _, name = self.builder.partition(":")
-        return (
-            getattr(import_module(module), name)(model_folder(self.model), *self.arguments).eval().requires_grad_(False)
-        )
+        module = getattr(import_module(self.builder.partition(":")[0]), self.name)
+        return module(model_folder(self.model), *self.arguments).eval().requires_grad_(False)
 
     def fingerprint(self) -> str:
         """Changes whenever the built network could: with its code, its weights or the libraries under it."""
@@ -42,7 +48,8 @@ class Blueprint:
             self.arguments,
             str(folder.resolve()),
             [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats],
-            [version(package) for package in ("mots", "transformers", "timm", "openvino")],
+            [version(package) for package in ("mots", "torch", "transformers", "timm", "openvino")],
         )
-        code = Path(spec.origin).read_bytes() + Path(__file__).with_name("layers.py").read_bytes()
+        shared = [Path(__file__).with_name(name) for name in ("layers.py", "inputs.py", "converting.py")]
+        code = b"".join(path.read_bytes() for path in (Path(spec.origin), *shared))
         return hashlib.sha256(repr(facts).encode() + code).hexdigest()[:20]

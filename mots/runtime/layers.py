@@ -1,5 +1,6 @@
 """Pieces that every network's torch module shares."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,11 @@ from mots.errors import MotsError, first_line
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
+_EXPECTED_NOTICES = (
+    "LOAD REPORT",  # of unused weights, as of SAM 2's memory, and of missing ones, which we refuse ourselves
+    "type `sam2_video` to instantiate a model of type `sam2`",
+    "`memory_attention_rope_theta` is deprecated",  # a key in SAM 2's published config
+)
 
 
 class Normalise(nn.Module):
@@ -24,14 +30,19 @@ class Normalise(nn.Module):
         return (images.permute(0, 3, 1, 2).float() - self.mean) / self.std
 
 
-def load_pretrained(class_name: str, folder: Path, **options: Any) -> Any:
-    """A transformers model, quietly, from safetensors only, and only if the checkpoint has all its weights."""
-    import transformers
-    from transformers.utils import logging
+def _is_news(record: logging.LogRecord) -> bool:
+    return not any(text in record.getMessage() for text in _EXPECTED_NOTICES)
 
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
+
+def load_pretrained(class_name: str, folder: Path, **options: Any) -> Any:
+    """A transformers model, from safetensors only, and only if the checkpoint has all its weights."""
+    import transformers
+    from transformers.utils.logging import set_tqdm_hook
+
+    handlers = logging.getLogger("transformers").handlers.copy()
+    for handler in handlers:
+        handler.addFilter(_is_news)
+    hook = set_tqdm_hook(lambda bar, arguments, keywords: bar(*arguments, **keywords | {"disable": True}))
     try:
         model, report = getattr(transformers, class_name).from_pretrained(
             folder,
@@ -44,9 +55,9 @@ def load_pretrained(class_name: str, folder: Path, **options: Any) -> Any:
     except Exception as error:
         raise MotsError(f"{folder} cannot be loaded as {class_name}: {first_line(error)}") from error
     finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
+        for handler in handlers:
+            handler.removeFilter(_is_news)
+        set_tqdm_hook(hook)
     if missing := sorted(report["missing_keys"]):
         raise MotsError(f"{folder} is not a {class_name}: it lacks {len(missing)} weights, such as {missing[0]}.")
     return model

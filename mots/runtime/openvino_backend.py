@@ -5,7 +5,6 @@ import platform
 import sys
 import tempfile
 import threading
-import warnings
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -38,9 +37,12 @@ class OpenVinoBackend:
         self._precision = precision
 
     def load(self, blueprint: Blueprint) -> Network:
-        folder = cache_folder() / f"{blueprint.builder.partition(':')[2]}-{blueprint.fingerprint()}"
+        folder = cache_folder() / f"{blueprint.name}-{blueprint.fingerprint()}"
         if not folder.exists():
-            _store(_converted(blueprint), folder)
+            _announce(f"Converting {blueprint.title} for this processor")
+            from mots.runtime.converting import converted
+
+            _store(converted(blueprint), folder)
         in_int8 = self._precision == "int8" and platform.machine() in _INT8_MACHINES
         # Pinned threads would fight the decoder's, and any second process's, for the same cores.
         options: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
@@ -54,7 +56,7 @@ class OpenVinoBackend:
         def compiled(shapes: tuple[tuple[int, ...], ...] | None) -> Any:
             with self._stopwatch.stage("load"):
                 if shapes and in_int8 and blueprint.int8_layers:
-                    model = self._quantized(folder, blueprint.int8_layers, shapes[0])
+                    model = self._quantized(blueprint, folder, shapes[0])
                 else:
                     model = self._core.read_model(folder / "model.xml")
                     if shapes:
@@ -75,20 +77,17 @@ class OpenVinoBackend:
 
         return run
 
-    def _quantized(self, parent: Path, layers: str, shape: tuple[int, ...]) -> Any:
-        folder = parent / f"int8-{layers}-{'x'.join(map(str, shape))}"
+    def _quantized(self, blueprint: Blueprint, parent: Path, shape: tuple[int, ...]) -> Any:
+        folder = parent / f"int8-{blueprint.int8_layers}-{'x'.join(map(str, shape))}"
         if not folder.exists():
-            _store(quantized(self._core.read_model(parent / "model.xml"), layers, shape), folder)
+            _announce(f"Quantising {blueprint.title} for inputs of {shape[2]}x{shape[1]}")
+            _store(quantized(self._core.read_model(parent / "model.xml"), blueprint.int8_layers, shape), folder)
         return self._core.read_model(folder / "model.xml")
 
 
-def _converted(blueprint: Blueprint) -> Any:
-    import torch
-
-    module = blueprint.build()
-    with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")
-        return ov.convert_model(module, example_input=tuple(map(torch.from_numpy, module.example_inputs())))
+def _announce(step: str) -> None:
+    """Where the hub's downloads show their progress. A run would otherwise seem to hang."""
+    print(f"{step} (first use only)...", file=sys.stderr)
 
 
 def _store(model: Any, folder: Path) -> None:

@@ -1,29 +1,30 @@
 """Turns a network over whole frames into int8, calibrated on a picture that ships with the package."""
 
-import io
-from contextlib import redirect_stderr, redirect_stdout
+import logging
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
+import rich
 from PIL import Image
 
 from mots.resizing import resize
 
 
-def quantized(model: Any, layers: str, shape: tuple[int, ...]) -> Any:
+def quantized(model: Any, layers: str | None, shape: tuple[int, ...]) -> Any:
     """`model` in int8 for inputs of `shape`. `layers` is "convolutions" or "transformer"."""
     import nncf
 
     model.reshape({0: list(shape)})
-    nncf.disable_logging()
+    nncf.set_log_level(logging.WARNING)
     options: dict[str, Any] = {"model_type": nncf.ModelType.TRANSFORMER}
     if layers == "convolutions":
         options = {"ignored_scope": nncf.Scope(types=["MatMul"], names=_after_backbone(model), validate=False)}
     # Correcting biases for one picture would fit the network to that picture.
-    advanced = nncf.AdvancedQuantizationParameters(disable_bias_correction=True)
-    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):  # its progress bars
-        return nncf.quantize(model, nncf.Dataset(_samples(shape)), advanced_parameters=advanced, **options)
+    options["advanced_parameters"] = nncf.AdvancedQuantizationParameters(disable_bias_correction=True)
+    samples = _samples(shape)
+    with rich.get_console().capture():  # its progress bars
+        return nncf.quantize(model, nncf.Dataset(samples), subset_size=len(samples), **options)
 
 
 def _after_backbone(model: Any) -> list[str]:
