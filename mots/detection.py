@@ -20,14 +20,14 @@ from mots.structures import Detections, Frame
 from mots.timing import Stopwatch
 from mots.views import View
 
-Detector = Callable[[list[np.ndarray]], Sequence[Detections]]
+type Detector = Callable[[list[np.ndarray]], Sequence[Detections]]
 """Takes RGB uint8 images and returns one `Detections` for each. Optional attributes: `class_names`, all that it
 can return, and `confident_score`, the score at which it is right half the time.
 
 One that must know which frame it is looking at has `for_source(name)` instead. That is called once for each stream,
 and returns a callable that takes `Frame`s in order."""
 
-StreamDetector = Callable[[Sequence[Frame]], list[list[Detections]]]
+type StreamDetector = Callable[[Sequence[Frame]], list[list[Detections]]]
 """Takes one stream's next frames, and returns for each one `Detections` with masks per detector."""
 
 
@@ -47,7 +47,8 @@ def load_detector(settings: DetectorSettings, runtime: Runtime, key: str, given:
     target, model = (given, None) if given is not None else plugins.find("detector", name)
     options = settings.options | ({"model": model} if model else {})
     if inspect.isclass(target):
-        if command := plugins.missing_install(target):
+        # One that is given another Python looks for its framework there.
+        if "python" not in options and (command := plugins.missing_install(target)):
             raise MotsError(f"The detector '{name}' needs a framework that is not installed. Run: {command}")
         if "model" not in options and hasattr(target, "example"):
             raise MotsError(f"The detector '{name}' needs a model, as in --detector {target.example}")
@@ -136,7 +137,7 @@ class DetectionStage:
         """For each of some images that belong to no stream, one `Detections` with masks per detector."""
         return self.for_source()([Frame(index, 0.0, image) for index, image in enumerate(images)])
 
-    def for_source(self, name: str | None = None, still_seconds: float = 0) -> "SourceDetection":
+    def for_source(self, name: str | None = None, still_seconds: float = 0) -> SourceDetection:
         """The stage for one stream. Only saved detections need its `name`. `still_seconds` is `Segmentation`'s."""
         if self.clip_detector:
             raise MotsError(f"'{self.members[0].name}' takes whole clips. Use it with `mots run` or `Pipeline.track`.")

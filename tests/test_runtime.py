@@ -11,6 +11,7 @@ import torch
 from threadpoolctl import threadpool_info
 
 import mots
+from mots.runtime import Runtime
 from mots.runtime.cuda_graphs import Graphed
 from mots.runtime.threads import one_blas_thread
 from mots.runtime.torch_backend import TorchBackend
@@ -70,6 +71,16 @@ def test_a_graph_keeps_the_cached_tensors_that_it_reads_but_no_intermediate_ones
         cached, intermediate = used[-1]
         graphed(torch.zeros(4))
     assert cached() is not None and intermediate() is None
+
+
+@pytest.mark.parametrize(
+    ("device", "machine", "precision"),
+    [("cpu", "x86_64", "int8"), ("cpu", "arm64", "auto"), ("cuda", "x86_64", "auto")],
+)
+def test_int8_is_for_an_x86_processor_alone(monkeypatch, device, machine, precision):
+    monkeypatch.setattr("platform.machine", lambda: machine)
+    (runtime := Runtime(precision="int8")).device = device
+    assert runtime.precision == precision
 
 
 def test_the_users_thread_limits_come_back():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -10,10 +10,8 @@ from pydantic import Field
 from mots.errors import MotsError
 from mots.masks import Size
 from mots.resizing import by_image_size, size_with_area
+from mots.runtime.halving import Halving
 from mots.structures import Detections
-
-if TYPE_CHECKING:
-    from mots.runtime.halving import Halving
 
 InputPixels = Annotated[int, Field(ge=64 * 64, le=4096 * 4096)] | None
 """Frames are resized to this area, keeping their shape. With None, the model's own rule applies."""
@@ -26,9 +24,7 @@ class Adapter:
     _input_pixels: int | None
 
     @cached_property
-    def _halving(self) -> "Halving":
-        from mots.runtime.halving import Halving
-
+    def _halving(self) -> Halving:
         return Halving()
 
     def __call__(self, images: list[np.ndarray]) -> list[Detections]:

@@ -8,11 +8,14 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import urlsplit
 
+import numpy as np
 import safetensors.torch
 import torch
-from torch._weights_only_unpickler import get_globals_in_pkl
 
 from mots.errors import MotsError, first_line
+from mots.runtime.arrays import to_numpy
+from mots_detectors.child.model import fill
+from mots_detectors.old_checkpoints import Inert, read_old_format
 
 _PLAIN_DATA = {
     "collections.OrderedDict",
@@ -25,14 +28,6 @@ _PLAIN_DATA = {
         for name in ("multiarray._reconstruct", "multiarray.scalar", "numeric._frombuffer")
     ),
 }
-
-
-class _Inert:
-    """Stands in for whatever else a training run saved beside the weights, such as its logs and schedules."""
-
-    def __init__(self, *arguments: Any) -> None: ...
-
-    def __setstate__(self, state: Any) -> None: ...
 
 
 class _ArrayUnpickler(pickle.Unpickler):
@@ -67,17 +62,12 @@ def _read(path: Path) -> Any:
     if path.suffix == ".pkl":
         with path.open("rb") as file:
             return _ArrayUnpickler(file, encoding="latin1").load()
-    with torch.serialization.safe_globals([(_Inert, name) for name in _foreign_names(path)]):
-        return torch.load(path, map_location="cpu", weights_only=True)
-
-
-def _foreign_names(path: Path) -> Collection[str]:
-    """The classes and functions that a `torch.save` file names. Any that torch allows keep their meaning."""
     with path.open("rb") as file:
-        if file.peek(2).startswith(b"PK"):
-            return torch.serialization.get_unsafe_globals_in_checkpoint(path)
-        # The old format, in which MMDetection publishes its models: three pickles as a header, and then the content.
-        return {name for _ in range(4) for name in get_globals_in_pkl(file)}
+        if not file.peek(2).startswith(b"PK"):
+            return read_old_format(file)
+    foreign = torch.serialization.get_unsafe_globals_in_checkpoint(path)
+    with torch.serialization.safe_globals([(Inert, name) for name in foreign]):
+        return torch.load(path, map_location="cpu", weights_only=True)
 
 
 def _download(url: str) -> Path:
@@ -93,20 +83,26 @@ def _download(url: str) -> Path:
     return path
 
 
-def state_of(checkpoint: Mapping[str, Any]) -> Any:
+def state_of(checkpoint: Mapping[str, Any], location: str) -> dict[str, Any]:
     """The weights by name, from under the key that the training tool chose."""
-    return next((checkpoint[key] for key in ("state_dict", "model") if key in checkpoint), checkpoint)
+    state = next((checkpoint[key] for key in ("state_dict", "model") if key in checkpoint), checkpoint)
+    if not isinstance(state, dict):
+        raise MotsError(f"{location} holds a pickled model, which could run code. Save its state_dict instead.")
+    torch.nn.modules.utils.consume_prefix_in_state_dict_if_present(state, "module.")
+    return state
+
+
+def arrays_of(checkpoint: Mapping[str, Any], location: str) -> tuple[dict[str, np.ndarray], dict[str, int]]:
+    """The weights and the layers' versions, as `child.model.state_dict` takes them."""
+    state = state_of(checkpoint, location)
+    arrays = {name: to_numpy(value) for name, value in state.items() if isinstance(value, torch.Tensor | np.ndarray)}
+    layers = getattr(state, "_metadata", {})
+    return arrays, {name: layer["version"] for name, layer in layers.items() if "version" in layer}
 
 
 def load_weights(model: torch.nn.Module, checkpoint: Mapping[str, Any], location: str) -> None:
     """Fills `model`, or says why the checkpoint is not for it."""
-    state = state_of(checkpoint)
-    if not isinstance(state, dict):
-        raise MotsError(f"{location} holds a pickled model, which could run code. Save its state_dict instead.")
-    torch.nn.modules.utils.consume_prefix_in_state_dict_if_present(state, "module.")
-    shapes = {name: value.shape for name, value in model.state_dict().items()}
-    check_filled([name for name, value in state.items() if shapes.get(name, value.shape) != value.shape], location)
-    check_filled(model.load_state_dict(state, strict=False).missing_keys, location)
+    check_filled(fill(model, state_of(checkpoint, location)), location)
 
 
 def check_filled(unfilled: Collection[str], location: str) -> None:

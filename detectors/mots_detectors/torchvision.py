@@ -40,8 +40,8 @@ class TorchvisionDetector(Adapter):
         coco = get_model_weights(model).DEFAULT
         location = weights or coco.url
         checkpoint = read_checkpoint(location)
-        state, categories = state_of(checkpoint), coco.meta["categories"]
-        biases = [state[name] for name in state if name.endswith("cls_score.bias")] if isinstance(state, dict) else []
+        state, categories = state_of(checkpoint, location), coco.meta["categories"]
+        biases = [state[name] for name in state if name.endswith("cls_score.bias")]
         count = len(biases[0] if biases else categories)
         self._network = get_model(model, weights_backbone=None, num_classes=count, box_score_thresh=min_score)
         load_weights(self._network, checkpoint, location)

@@ -4,8 +4,9 @@ On a GPU that module runs in torch. On a CPU it is converted once to OpenVINO an
 imports neither torch nor transformers.
 """
 
+import platform
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from threading import RLock
@@ -16,8 +17,9 @@ from mots.runtime.arrays import Arrays, DeviceArray
 from mots.runtime.blueprint import Blueprint
 from mots.timing import Stopwatch
 
-Network = Callable[..., tuple[DeviceArray, ...]]
+type Network = Callable[..., tuple[DeviceArray, ...]]
 _GPU_BATCH_FRAMES = 8
+_INT8_MACHINES = ("x86_64", "AMD64")  # on Arm, OpenVINO only simulates int8, and runs in fp16 by itself
 _LOADING = RLock()  # loading a model changes global state in transformers and torch
 
 
@@ -29,22 +31,30 @@ class Runtime:
     """A device and a precision. Nothing is imported or loaded until a network is first called."""
 
     def __init__(self, device: str = "auto", precision: str = "auto", cuda_graphs: bool = False) -> None:
-        self.precision, self._cuda_graphs = precision, cuda_graphs
+        self._wanted_precision, self._cuda_graphs = precision, cuda_graphs
         self.stopwatch = Stopwatch()
-        self._wanted_device = device
+        self.wanted_device = device
 
     @cached_property
     def device(self) -> str:
-        wanted = self._wanted_device
+        wanted = self.wanted_device
         # Asking torch costs seconds of start-up, so it is asked only where a GPU driver may exist.
         if wanted == "cpu" or (wanted == "auto" and sys.platform == "linux" and not _has_gpu_driver()):
             return "cpu"
         import torch
 
         present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-        if wanted != "auto" and not present[wanted]:
-            raise MotsError(f"The device '{wanted}' is not available to torch on this machine. Use --device auto.")
-        return wanted if wanted != "auto" else next(name for name, found in present.items() if found)
+        return choose_device(wanted, [name for name, found in present.items() if found], "on this machine")
+
+    @property
+    def precision(self) -> str:
+        """int8 means auto where it would gain nothing."""
+        wanted = self._wanted_precision
+        return (
+            "auto"
+            if wanted == "int8" and (self.device != "cpu" or platform.machine() not in _INT8_MACHINES)
+            else wanted
+        )
 
     @property
     def batch_frames(self) -> int:
@@ -66,7 +76,7 @@ class Runtime:
             return OpenVinoBackend(self.precision, self.stopwatch)
         from mots.runtime.torch_backend import TorchBackend
 
-        return TorchBackend(self.device, self.precision, self._cuda_graphs)
+        return TorchBackend(self.device, self._wanted_precision, self._cuda_graphs)
 
     def network(self, blueprint: Blueprint) -> Network:
         loaded: list[Network] = []
@@ -79,6 +89,13 @@ class Runtime:
             return loaded[0](*inputs)
 
         return run
+
+
+def choose_device(wanted: str, present: Sequence[str], where: str) -> str:
+    """`present` has the best first."""
+    if wanted not in ("auto", *present):
+        raise MotsError(f"The device '{wanted}' is not available to torch {where}. Use --device auto.")
+    return present[0] if wanted == "auto" else wanted
 
 
 def _has_gpu_driver() -> bool:

@@ -2,13 +2,8 @@
 
 import sys
 from collections.abc import Callable
-from typing import TypeVar
-
-import torch
 
 from mots.errors import MotsError
-
-T = TypeVar("T")
 
 
 class Halving:
@@ -17,7 +12,7 @@ class Halving:
     def __init__(self) -> None:
         self._most = sys.maxsize
 
-    def __call__(self, count: int, run: Callable[[slice], T]) -> list[T]:
+    def __call__[T](self, count: int, run: Callable[[slice], T]) -> list[T]:
         """Calls `run` with consecutive parts of `count` items: all of them at once, if that fits."""
         results: list[T] = []
         done = 0
@@ -27,8 +22,8 @@ class Halving:
                 results.append(run(slice(done, done + size)))
                 done += size
             except RuntimeError as error:
-                # MPS has no type of error for this.
-                if not isinstance(error, torch.OutOfMemoryError) and "MPS backend out of memory" not in str(error):
+                # By name, since it may come from a child process. MPS has no type of error for this.
+                if type(error).__name__ != "OutOfMemoryError" and "MPS backend out of memory" not in str(error):
                     raise
                 if size <= 1:
                     raise MotsError(

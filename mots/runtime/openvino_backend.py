@@ -1,7 +1,6 @@
 """Networks on a CPU: converted once, cached on disk, and run by OpenVINO in the processor's fastest precision."""
 
 import os
-import platform
 import sys
 import tempfile
 import threading
@@ -23,7 +22,6 @@ sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
 import openvino as ov  # noqa: E402
 
 _SHAPES_KEPT = 3
-_INT8_MACHINES = ("x86_64", "AMD64")  # on Arm, OpenVINO only simulates int8, and runs in fp16 by itself
 
 
 def cache_folder() -> Path:
@@ -43,7 +41,6 @@ class OpenVinoBackend:
             from mots.runtime.converting import converted
 
             _store(converted(blueprint), folder)
-        in_int8 = self._precision == "int8" and platform.machine() in _INT8_MACHINES
         # Pinned threads would fight the decoder's, and any second process's, for the same cores.
         options: dict[str, Any] = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
         # With its fused kernels, the same input gives one of several outputs, depending on the timing of its threads.
@@ -55,7 +52,7 @@ class OpenVinoBackend:
         @lru_cache(_SHAPES_KEPT)
         def compiled(shapes: tuple[tuple[int, ...], ...] | None) -> Any:
             with self._stopwatch.stage("load"):
-                if shapes and in_int8 and blueprint.int8_layers:
+                if shapes and self._precision == "int8" and blueprint.int8_layers:
                     model = self._quantized(blueprint, folder, shapes[0])
                 else:
                     model = self._core.read_model(folder / "model.xml")

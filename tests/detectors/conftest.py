@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -7,6 +8,7 @@ from PIL import Image
 
 import mots
 from mots.classes import canonical
+from mots_detectors.child_process import ChildProcess, find_python
 from scenes import ROOT
 
 
@@ -43,6 +45,35 @@ def load():
         return lambda images: member.for_source(None)([mots.Frame(i, i, image) for i, image in enumerate(images)])
 
     return build
+
+
+class Library:
+    """Has the methods of `Model` in `children/own_NAME.py`, and runs them in the framework's environment."""
+
+    def __init__(self, name, python):
+        self.python = find_python(python)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PYTHONPATH", str(Path(__file__).with_name("children")))
+            self._child = ChildProcess(self.python, f"own_{name}")
+
+    def __getattr__(self, method):
+        def call(**arguments):
+            plain = {name: str(value) if isinstance(value, Path) else value for name, value in arguments.items()}
+            return self._child.call(method, 300, **plain)
+
+        return call
+
+
+@pytest.fixture(scope="session")
+def framework():
+    """A framework's own inference, in the environment that MOTS_TEST_DETECTRON2 or MOTS_TEST_MMDET names."""
+
+    def find(name):
+        if not (python := os.environ.get(variable := f"MOTS_TEST_{name.upper()}")):
+            pytest.skip(f"needs {variable}")
+        return Library(name, python)
+
+    return find
 
 
 @pytest.fixture(scope="session")

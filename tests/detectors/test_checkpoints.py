@@ -1,6 +1,7 @@
 import argparse
 import pickle
 import threading
+from collections import defaultdict, deque
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
@@ -8,6 +9,8 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mots import MotsError
 from mots_detectors.checkpoints import load_weights, read_checkpoint
@@ -30,11 +33,46 @@ def filled(location):
         ("a.pt", torch.save, {"model": {f"module.{name}": value for name, value in STATE.items()}}),
         ("a.pth", torch.save, {"model": STATE, "args": argparse.Namespace(lr=1), "losses": np.ones(3)}),
         ("a.pth", old_save, {"state_dict": STATE, "message_hub": argparse.Namespace(losses=np.ones(3))}),
+        ("a.pth", old_save, {"state_dict": STATE, "log": defaultdict(list, loss=deque([1, 2])), "ids": {1, 2}}),
     ],
 )
 def test_reads_what_training_tools_write(tmp_path, name, save, content):
     save(content, tmp_path / name)
     assert filled(tmp_path / name)
+
+
+@given(
+    st.sampled_from([torch.float64, torch.float16, torch.bfloat16, torch.int64, torch.uint8, torch.bool]),
+    st.lists(st.integers(0, 4), min_size=2, max_size=4),
+)
+def test_the_old_format_gives_back_every_kind_of_tensor(tmp_path_factory, dtype, shape):
+    whole = torch.randint(0, 100, shape, generator=torch.Generator().manual_seed(0)).to(dtype)
+    state = torch.nn.BatchNorm1d(2).state_dict(keep_vars=True)
+    state.update(whole=whole, part=whole[1:, ::2], turned=whole.transpose(0, 1), spread=whole.expand(2, *shape))
+    old_save({"state_dict": state}, path := tmp_path_factory.getbasetemp() / "old.pth")
+    read = read_checkpoint(str(path))["state_dict"]
+    torch.testing.assert_close(read, state, rtol=0, atol=0)
+    assert read._metadata == state._metadata
+
+
+def test_an_old_checkpoint_that_is_cut_anywhere_is_refused(tmp_path):
+    old_save(STATE, path := tmp_path / "a.pth")
+    whole = path.read_bytes()
+    for length in range(len(whole)):
+        path.write_bytes(whole[:length])
+        with pytest.raises(MotsError, match="cannot be read"):
+            read_checkpoint(str(path))
+
+
+def test_an_old_checkpoint_cannot_reach_outside_its_storage(tmp_path):
+    class Overlong:
+        def __reduce__(self):
+            rebuild, (storage, offset, _, *rest) = torch.ones(2).__reduce_ex__(2)
+            return rebuild, (storage, offset, (3,), *rest)
+
+    old_save({"weight": Overlong()}, tmp_path / "a.pth")
+    with pytest.raises(MotsError, match="out of bounds"):
+        read_checkpoint(str(tmp_path / "a.pth"))
 
 
 @pytest.mark.parametrize("protocol", [2, 4, 5])
@@ -45,7 +83,6 @@ def test_reads_pickled_arrays(tmp_path, protocol):
 
 @pytest.mark.parametrize("name", ["a.pkl", "a.pth"])
 @pytest.mark.parametrize("save", [torch.save, old_save, lambda content, path: path.write_bytes(pickle.dumps(content))])
-@pytest.mark.filterwarnings("ignore:Detected pickle protocol")
 def test_code_in_a_checkpoint_never_runs(tmp_path, trap, name, save):
     save({"model": trap}, tmp_path / name)
     with pytest.raises(MotsError, match="state_dict"):

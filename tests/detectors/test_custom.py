@@ -176,7 +176,7 @@ def test_a_view_is_undone(left, top, flip, scale):
 def test_detectors_are_listed_with_how_to_install_them(command, monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda name: None)
     code, text = command("detectors")
-    assert code == 0 and "hf ready" in text and "detectron2 not installed. Run: conda install" in text
+    assert code == 0 and "hf ready" in text and "detectron2 not installed. Run: conda create" in text
     for name, advice in (("detectron2", "conda-forge detectron2"), ("mmdet", "onedl-mmd"), ("ultralytics", "pip inst")):
         code, text = command(f"run walk --detector {name}:any")
         assert code == 1 and advice in text
