@@ -38,6 +38,8 @@ class UltralyticsDetector(Adapter):
     ) -> None:
         if model.endswith((".yaml", ".yml")):
             raise MotsError(f"{model} describes a network but holds no weights. Give a trained model.")
+        if model.endswith(".torchscript"):
+            raise MotsError(f"torch no longer reads TorchScript. Give the .pt file that {model} was exported from.")
         import torch  # first, or ultralytics would limit it to one thread
 
         library, threads = _import_quietly(), torch.get_num_threads()
@@ -57,8 +59,8 @@ class UltralyticsDetector(Adapter):
         torch.set_num_threads(threads)
         self.class_names = [name for _, name in sorted(self._model.names.items())]
         backend = self._model.predictor.model
-        self._runs_in_torch = backend.format in ("pt", "torchscript")
-        self._resizable = backend.format == "pt" or getattr(backend, "dynamic", False)
+        self._runs_in_torch = backend.format == "pt"
+        self._resizable = self._runs_in_torch or getattr(backend, "dynamic", False)
         self._square: Size = tuple(self._model.predictor.imgsz)
         if input_pixels and not self._resizable:
             raise MotsError(f"{model} was exported for one input size. Leave out input_pixels, or export it again.")

@@ -1,4 +1,4 @@
-"""Against the real library, with seeded random weights. `.ci/frameworks ultralytics` builds the environment."""
+"""Against the real library, with seeded random weights. `.ci/frameworks` builds the environment."""
 
 import os
 import subprocess
@@ -9,6 +9,7 @@ import pytest
 import torch
 
 import mots
+from mots.runtime.openvino_backend import ov
 
 os.environ["YOLO_OFFLINE"] = "1"
 YOLO = pytest.importorskip("ultralytics").YOLO
@@ -77,11 +78,21 @@ def test_a_box_detector_equals_the_library(tmp_path, load, assert_parity):
     assert_parity(load(f"ultralytics:{path}", min_score=MIN_SCORE), own_inference(path, MIN_SCORE))
 
 
-def test_an_export_for_one_frame_of_one_size_takes_a_batch(segmenter, load, images):
-    path = YOLO(segmenter).export(format="torchscript", imgsz=320, verbose=False)
+def test_an_export_for_one_frame_of_one_size_takes_a_batch(segmenter, load, images, monkeypatch):
+    # The library's exporters still call the tracer that torch has dropped.
+    monkeypatch.setattr(torch.jit, "trace", lambda net, image, **_: torch.export.export(net, (image,)), raising=False)
+    path = YOLO(segmenter).export(format="openvino", imgsz=320, verbose=False)
+    # Masks are paired by their scores, many of which would be equal in bf16.
+    (core := ov.Core()).set_property("CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    monkeypatch.setattr(ov, "Core", lambda: core)
     assert_lined_up(load(f"ultralytics:{path}", min_score=MIN_SCORE), path, images)
     with pytest.raises(mots.MotsError, match="exported for one input size"):
         load(f"ultralytics:{path}", input_pixels=100_000)
+
+
+def test_a_torchscript_export_is_refused_with_the_way_out(load):
+    with pytest.raises(mots.MotsError, match=r"torch no longer reads TorchScript.*\.pt"):
+        load("ultralytics:yolo11n-seg.torchscript")
 
 
 def test_a_checkpoint_runs_code_only_if_trusted(segmenter, tmp_path, load, trap):
