@@ -85,6 +85,15 @@ def test_boxes_and_masks_agree_with_the_stock_models(pipeline, images):
     assert iou(ours.crops, masks.crops).diagonal().mean() > 0.85
 
 
+def test_half_precision_moves_no_box_to_another_object(pipeline, images):
+    exact = mots.Pipeline(device="cpu", precision="fp32")
+    for image in images:
+        (expected,), (got,) = (
+            each.detection.members[0].for_source(None)([mots.Frame(0, 0, image)]) for each in (exact, pipeline)
+        )
+        assert box_iou(expected[expected.scores > 0.7].boxes_xyxy, got.boxes_xyxy).max(axis=1).min() > 0.85
+
+
 def assert_agreement(pipeline, other, images):
     for (expected,), (got,) in zip(pipeline.detection(images), other.detection(images), strict=True):
         assert iou(confident(expected).crops, got.crops).max(axis=1).mean() > 0.93

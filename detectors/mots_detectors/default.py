@@ -16,6 +16,7 @@ from mots.settings import Share
 from mots.structures import Detections
 
 _COCO_MODEL = "facebook/detr-resnet-50"
+_NETWORKS = "mots_detectors.detr_network"
 
 
 class DefaultDetector:
@@ -41,11 +42,16 @@ class DefaultDetector:
         labels = {int(i): name for i, name in labels.items() if model != _COCO_MODEL or name in COCO_CLASSES}
         self.class_names, self._class_ids = list(labels.values()), list(labels)
         self._input_pixels, self._min_score, self._with_embeddings = input_pixels, min_score, embeddings
-        self._body = runtime.network(
-            Blueprint("mots_detectors.detr_network:Detr", model, per_frame=True, int8_layers="convolutions")
+        self._backbone = runtime.network(
+            Blueprint(f"{_NETWORKS}:DetrBackbone", model, per_frame=True, int8_layers="convolutions")
+        )
+        # In bf16 it would cause three quarters of the error in boxes, and often lose one of two people side by side.
+        exact = runtime.precision != "int8"
+        self._transformer = runtime.network(
+            Blueprint(f"{_NETWORKS}:DetrTransformer", model, per_frame=True, full_precision=exact)
         )
         # In bf16 a coordinate has 8 bits, which would put a box's sides on a 7-pixel grid at 1080p.
-        self._heads = runtime.network(Blueprint("mots_detectors.detr_network:DetrHeads", model, full_precision=True))
+        self._heads = runtime.network(Blueprint(f"{_NETWORKS}:DetrHeads", model, full_precision=True))
 
     def __call__(self, images: list[np.ndarray]) -> list[Detections]:
         return by_image_size(images, lambda group: self._detect([images[position] for position in group]))
@@ -53,7 +59,7 @@ class DefaultDetector:
     def _detect(self, images: list[np.ndarray]) -> list[Detections]:
         height, width = images[0].shape[:2]
         size = size_with_area((height, width), self._input_pixels, multiple=32)
-        (queries,) = self._body(np.stack([resize(image, size) for image in images]))
+        (queries,) = self._transformer(*self._backbone(np.stack([resize(image, size) for image in images])))
         probabilities, boxes = map(to_numpy, self._heads(queries))
         probabilities = probabilities[..., self._class_ids]
         corners = np.concatenate([boxes[..., :2] - boxes[..., 2:] / 2, boxes[..., :2] + boxes[..., 2:] / 2], axis=-1)

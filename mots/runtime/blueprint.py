@@ -23,7 +23,7 @@ class Blueprint:
     """Its inputs are whole frames: one shape lasts a whole video, so it pays to compile for that shape."""
     full_precision: bool = False
     int8_layers: Literal["convolutions", "transformer"] | None = None
-    """For a network whose one input is frames: the layers that keep their accuracy in int8."""
+    """For a network whose one input is frames: its kind, if it keeps its accuracy in int8."""
 
     @property
     def name(self) -> str:

@@ -18,7 +18,8 @@ def converted(blueprint: Blueprint) -> Any:
     try:
         return ov.convert_model(_exported(module))
     except Exception as error:
-        raise MotsError(f"{blueprint.title} cannot be converted for the CPU: {first_line(error)}") from error
+        cause = str(error).partition("Summary:")[2].strip().lstrip("- ").partition("\n")[0] or first_line(error)
+        raise MotsError(f"{blueprint.title} cannot be converted for the CPU: {cause}") from error
     finally:
         # When OpenVINO fails, it leaves the root logger set to drop every warning in the program.
         root.setLevel(level)

@@ -17,24 +17,12 @@ def quantized(model: Any, layers: str | None, shape: tuple[int, ...]) -> Any:
 
     model.reshape({0: list(shape)})
     nncf.set_log_level(logging.WARNING)
-    options: dict[str, Any] = {"model_type": nncf.ModelType.TRANSFORMER}
-    if layers == "convolutions":
-        options = {"ignored_scope": nncf.Scope(types=["MatMul"], names=_after_backbone(model), validate=False)}
+    options: dict[str, Any] = {"model_type": nncf.ModelType.TRANSFORMER} if layers == "transformer" else {}
     # Correcting biases for one picture would fit the network to that picture.
     options["advanced_parameters"] = nncf.AdvancedQuantizationParameters(disable_bias_correction=True)
     samples = _samples(shape)
     with rich.get_console().capture():  # its progress bars
         return nncf.quantize(model, nncf.Dataset(samples), subset_size=len(samples), **options)
-
-
-def _after_backbone(model: Any) -> list[str]:
-    """The operations that no convolution depends on."""
-    needed, waiting = set(), [op for op in model.get_ops() if op.get_type_name() == "Convolution"]
-    while waiting:
-        if (op := waiting.pop()).get_friendly_name() not in needed:
-            needed.add(op.get_friendly_name())
-            waiting += [value.get_node() for value in op.input_values()]
-    return [name for op in model.get_ops() if (name := op.get_friendly_name()) not in needed]
 
 
 def _samples(shape: tuple[int, ...]) -> list[np.ndarray]:
