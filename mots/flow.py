@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ _WORKING_PIXELS = 960 * 540
 _PATCH_PX = 56
 _PATCH_CENTRES = np.dstack(np.meshgrid(*[np.arange(_PATCH_PX, dtype=np.float32) + 0.5] * 2))
 _POINTS_PER_OBJECT = 12
+_ROUND_TRIP_PX = 1.0  # a point that comes back this near to its start is believed, however near the others come
 _MARGIN_SIZES = 0.25  # how far a limb may swing beyond the object's box
 _STILL_GREY_LEVELS = 2.0  # a mean difference that noise alone can make
 
@@ -64,7 +66,7 @@ class Carrier:
         self._points = self._points or [_points_inside(mask) for mask in self._masks]
         starts = np.concatenate([p + offset for p, offset in zip(self._points, self._offsets_xy, strict=True)])
         starts = (starts * self._scale_xy).astype(np.float32)
-        ends, found, _ = cv2.calcOpticalFlowPyrLK(self._last, current, starts, None, winSize=(9, 9), maxLevel=3)
+        ends, found = _followed(self._last, current, starts)
         steps = np.where(found, (ends - starts) / self._scale_xy, np.nan).reshape(len(self._masks), -1, 2)
         # Sorting puts the lost points last, so this is the median of the others.
         middle = (found.reshape(len(steps), -1).sum(axis=1, dtype=int) - 1).clip(0) // 2
@@ -96,6 +98,20 @@ class Carrier:
         ]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(image, np.array(to_image), (_PATCH_PX,) * 2, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _followed(before: np.ndarray, after: np.ndarray, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where the points go, and which of them to believe.
+
+    On a plain coat half of them can stray, and take the median with them. A stray one seldom finds its way back.
+    """
+    follow = partial(cv2.calcOpticalFlowPyrLK, nextPts=None, winSize=(9, 9), maxLevel=3)
+    ends, found, _ = follow(before, after, starts)
+    returns, found_back, _ = follow(after, before, ends)
+    misses_px = np.where((found & found_back)[:, 0], np.linalg.norm(returns - starts, axis=1), np.inf)
+    misses_px = misses_px.reshape(-1, _POINTS_PER_OBJECT)
+    allowed_px = np.maximum(np.median(misses_px, axis=1, keepdims=True), _ROUND_TRIP_PX)
+    return ends, (found > 0) & (misses_px <= allowed_px).reshape(-1, 1)
 
 
 def _points_inside(mask: Mask) -> np.ndarray:

@@ -1,5 +1,6 @@
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -114,6 +115,14 @@ def test_flow_carries_real_people_better_than_leaving_them():
     carrier = Carrier(frames[0].image, first)
     carried = [carrier.carry(frame.image) for frame in frames[1:]][-1]
     assert iou(carried, last).max(axis=1).mean() > max(0.75, iou(first, last).max(axis=1).mean() + 0.1)
+
+
+def test_a_plain_coat_is_carried_wherever_its_points_happen_to_fall():
+    pipeline, frames = mots.Pipeline(classes=["person"]), list(open_source(STREET))[2:4]
+    before, after = (pipeline.detection([frame.image])[0][0].crops for frame in frames)
+    coat = before[iou([box(434, 244, 40, 95, (576, 768))], before).argmax()]
+    shifted = [replace(coat, left=coat.left + x, top=coat.top + y) for x in range(-2, 3) for y in range(-2, 3)]
+    assert iou(Carrier(frames[0].image, shifted).carry(frames[1].image), after).max(axis=1).mean() > 0.5
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
