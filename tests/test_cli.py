@@ -2,21 +2,25 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
+import typer.main
 from PIL import Image
 
 import mots
 from evaluation.scenes import Outcome
 from evaluation.scenes import mots as in_this_process
+from mots.cli import app
 from mots.overlay import colour_of
-from scenes import STREET, box, painted, signature
+from scenes import ROOT, STREET, box, painted, signature
 
 DETECTOR = """
 import mots
@@ -176,3 +180,16 @@ def test_help_loads_no_heavy_library():
     code = "import sys, mots.cli; assert not {'numpy', 'cv2', 'torch', 'pydantic', 'av'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
     assert "render" in succeed("--help", run=in_a_new_process)
+
+
+@pytest.mark.parametrize("command", ["", *typer.main.get_command(app).commands])
+def test_help_names_values_and_not_their_python_types(command):
+    page = succeed(*command.split(), "--help")
+    assert "Show this message" in page and not re.findall(r"<[a-z][^>]*>|[{}]|\.\.\.\]?\.\.\.", page)
+    for parameter in typer.main.get_command(app).commands[command].params if command else ():
+        assert parameter.metavar in page if parameter.metavar else parameter.is_flag
+
+
+def test_the_version_is_printed():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert succeed("--version") == f"mots {version}\n"

@@ -5,31 +5,53 @@ import os
 import signal
 import sys
 import warnings
+from functools import partial
+from typing import Annotated
 
 import typer
 
 from mots.cli import benchmark, convert, detectors, inspect, refine, track, tune
+from mots.cli.help import Command, Group
 from mots.errors import MotsError
 from mots.running.interrupts import STOP_SIGNALS
 
 app = typer.Typer(
-    help="Multi-object tracking and segmentation: every object's mask, with a stable identity.",
+    cls=Group,
+    description="Multi-object tracking and segmentation: every object's mask, with a stable identity.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(track.run)
-app.command()(track.detect)
-app.command()(track.render)
-app.command()(refine.refine)
-app.command("eval")(benchmark.evaluate)
-app.command()(benchmark.submit)
-app.command()(benchmark.check)
-app.command()(convert.convert)
-app.command()(tune.tune)
-app.command()(inspect.config)
-app.command()(detectors.detectors)
+command = partial(app.command, cls=Command)
+command()(track.run)
+command()(track.detect)
+command()(track.render)
+command()(refine.refine)
+command("eval")(benchmark.evaluate)
+command()(benchmark.submit)
+command()(benchmark.check)
+command()(convert.convert)
+command()(tune.tune)
+command()(inspect.config)
+command()(detectors.detectors)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"mots {version('mots')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, description="Show the version and exit."),
+    ] = False,
+) -> None: ...
 
 
 def main() -> None:

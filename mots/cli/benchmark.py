@@ -23,24 +23,28 @@ if TYPE_CHECKING:
 _NAMES = "mots20, kitti-mots, davis, youtube-vis, mots-challenge, mot15 or mot17"
 _FAULTS_OF_A_KIND = 20
 BenchmarkName = Annotated[
-    str | None, Option("--benchmark", metavar="NAME", help=f"Where the files do not tell: {_NAMES}.")
+    str | None, Option("--benchmark", metavar="NAME", description=f"Where the files do not tell: {_NAMES}.")
 ]
 FirstFrame = Annotated[
-    int | None, Option("--first-frame", min=0, max=1, metavar="0|1", help="What the results call the first frame.")
+    int | None, Option("--first-frame", ge=0, le=1, metavar="0|1", description="What the results call the first frame.")
 ]
-Split = Annotated[str | None, Option("--split", metavar="NAME", help="test, val or train. Default: what is there.")]
+Split = Annotated[
+    str | None, Option("--split", metavar="NAME", description="test, val or train. Default: what is there.")
+]
 
 
 def evaluate(
-    truth: Annotated[Path, Argument(metavar="TRUTH", help="Ground truth: a file, a folder, or a data set's root.")],
-    result: Annotated[Path, Argument(metavar="RESULT", help="Tracks in any format: a file, a folder or a zip.")],
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with the classes as its keys.")] = False,
-    per_sequence: Annotated[bool, Option("--per-sequence", help="Add each sequence's own scores.")] = False,
-    events: Annotated[bool, Option("--events", help="List each switch, miss and false positive.")] = False,
+    truth: Annotated[
+        Path, Argument(metavar="TRUTH", description="Ground truth: a file, a folder, or a data set's root.")
+    ],
+    result: Annotated[Path, Argument(metavar="RESULT", description="Tracks in any format: a file, a folder or a zip.")],
+    as_json: Annotated[bool, Option("--json", description="Print JSON, with the classes as its keys.")] = False,
+    per_sequence: Annotated[bool, Option("--per-sequence", description="Add each sequence's own scores.")] = False,
+    events: Annotated[bool, Option("--events", description="List each switch, miss and false positive.")] = False,
     benchmark: BenchmarkName = None,
     first_frame: FirstFrame = None,
     semi_supervised: Annotated[
-        bool, Option("--semi-supervised", help="DAVIS with given first frames: ids must equal the truth's.")
+        bool, Option("--semi-supervised", description="DAVIS with given first frames: ids must equal the truth's.")
     ] = False,
 ) -> None:
     """Score results by the benchmark's own rules."""
@@ -68,13 +72,16 @@ def _collector_paused() -> Iterator[None]:
 
 
 def check(
-    path: Annotated[Path, Argument(metavar="X.zip", help="The archive, or the folder that you would zip.")],
+    path: Annotated[Path, Argument(metavar="X.zip", description="The archive, or the folder that you would zip.")],
     benchmark: BenchmarkName = None,
     split: Split = None,
     root: Annotated[
-        Path | None, Option("--root", metavar="DIR", help="The data set, for exact sizes, lengths and video ids.")
+        Path | None,
+        Option("--root", metavar="DIR", description="The data set, for exact sizes, lengths and video ids."),
     ] = None,
-    show_all: Annotated[bool, Option("--all", help=f"List more than {_FAULTS_OF_A_KIND} faults of a kind.")] = False,
+    show_all: Annotated[
+        bool, Option("--all", description=f"List more than {_FAULTS_OF_A_KIND} faults of a kind.")
+    ] = False,
 ) -> None:
     """Name everything in a submission that the benchmark's server would refuse."""
     from mots.evaluation.benchmarks import get_benchmark
@@ -86,12 +93,13 @@ def check(
 
 
 def submit(
-    name: Annotated[str, Argument(metavar="BENCHMARK", help=f"{_NAMES}.")],
-    root: Annotated[Path, Argument(metavar="ROOT", help="The data set, as it was downloaded.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="X.zip", help="The archive to write.")],
+    name: Annotated[str, Argument(metavar="BENCHMARK", description=f"{_NAMES}.")],
+    root: Annotated[Path, Argument(metavar="ROOT", description="The data set, as it was downloaded.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="X.zip", description="The archive to write.")],
     split: Split = None,
     results_path: Annotated[
-        Path | None, Option("--results", metavar="DIR", help="Package these results, in any format; track nothing.")
+        Path | None,
+        Option("--results", metavar="DIR", description="Package these results, in any format; track nothing."),
     ] = None,
     first_frame: FirstFrame = None,
     base: options.ConfigName = "default",
@@ -139,7 +147,7 @@ def submit(
         print(f"Wrote {output}, a valid {_title(verdict)} submission: {_size(verdict)}.")
 
 
-def _track(dataset: "Dataset", config: "Config", folder: Path, ray_address: str | None) -> dict[str, "Stored"]:
+def _track(dataset: Dataset, config: Config, folder: Path, ray_address: str | None) -> dict[str, Stored]:
     from mots.cli.execution import execute_tasks
     from mots.io.collection import Stored
     from mots.io.formats import load
@@ -162,11 +170,11 @@ def _track(dataset: "Dataset", config: "Config", folder: Path, ray_address: str 
     return results
 
 
-def _title(verdict: "Verdict") -> str:
+def _title(verdict: Verdict) -> str:
     return " ".join(filter(None, [verdict.benchmark.name, verdict.split]))
 
 
-def _size(verdict: "Verdict") -> str:
+def _size(verdict: Verdict) -> str:
     return f"{_counted(verdict.sequence_count, 'sequence')}, {_counted(verdict.object_count, 'object')}"
 
 
@@ -174,7 +182,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def _conclude(verdict: "Verdict", most: int | None, failure: str) -> None:
+def _conclude(verdict: Verdict, most: int | None, failure: str) -> None:
     print_notes(verdict.notes)
     if verdict.faults:
         print_faults(verdict.faults, most)

@@ -38,7 +38,7 @@ def check_truth(truth: Path | None, format_names: Container[str]) -> None:
         raise MotsError("--truth adds scores to the html report, but none is written. Ask for one, or use `mots eval`.")
 
 
-def check_sources(used: Set[str], sources: Sequence["Source"], given_count: int) -> None:
+def check_sources(used: Set[str], sources: Sequence[Source], given_count: int) -> None:
     """`given_count` includes the sources that did not open."""
     if given_count > 1 and (name := _first(used, "--detections", "--prompt", "--truth")):
         raise MotsError(f"{name} is for one sequence, but several sources were given. Run them one at a time.")

@@ -20,18 +20,19 @@ _FORMATS = "jsonl, mots, kitti-mots, mots-png, davis, mot, youtube-vis, csv or c
 
 
 def convert(
-    source: Annotated[Path, Argument(metavar="RESULT", help="One sequence's result, or a folder of them.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="PATH", help="The file or folder to write.")],
-    format: Annotated[str, Option("--format", "--to", metavar="F", help=f"{_FORMATS}.")],
+    source: Annotated[Path, Argument(metavar="RESULT", description="One sequence's result, or a folder of them.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="PATH", description="The file or folder to write.")],
+    format: Annotated[str, Option("--format", "--to", metavar="F", description=f"{_FORMATS}.")],
     source_format: Annotated[
-        str | None, Option("--from", metavar="mots|kitti-mots", help="Whether RESULT counts frames from 1 or from 0.")
+        str | None,
+        Option("--from", metavar="mots|kitti-mots", description="Whether RESULT counts frames from 1 or from 0."),
     ] = None,
     classes: options.Classes = None,
     label: Annotated[
-        str | None, Option("--label", metavar="CLASS", help="The class of objects that have none, as in DAVIS.")
+        str | None, Option("--label", metavar="CLASS", description="The class of objects that have none, as in DAVIS.")
     ] = None,
     annotations: Annotated[
-        Path | None, Option("--annotations", metavar="FILE", help="YouTube-VIS's JSON of video ids and classes.")
+        Path | None, Option("--annotations", metavar="FILE", description="YouTube-VIS's JSON of video ids and classes.")
     ] = None,
     fps: options.Fps = None,
     overwrite: options.Overwrite = False,
@@ -86,9 +87,7 @@ def convert(
                 youtube_vis.join([Path(parts, name) for name in found.sequences], partial)
 
 
-def _chosen(
-    tracks: "Tracks", format: str, sequence: "SequenceInfo", classes: str | None, label: str | None
-) -> "Tracks":
+def _chosen(tracks: Tracks, format: str, sequence: SequenceInfo, classes: str | None, label: str | None) -> Tracks:
     """The rows that the user wants and the format can hold."""
     from mots.classes import COCO_CLASSES, canonical, select_classes
     from mots.io.convert import held_classes, only_classes

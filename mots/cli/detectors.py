@@ -20,9 +20,10 @@ _SPECS_HELP = "Detectors to check, named as for --detector. Without any, all are
 
 
 def detectors(
-    specs: Annotated[list[str] | None, Argument(metavar="SPEC...", help=_SPECS_HELP, show_default=False)] = None,
+    specs: Annotated[list[str] | None, Argument(metavar="SPEC", description=_SPECS_HELP, show_default=False)] = None,
     source: Annotated[
-        Path | None, Option("--source", metavar="SOURCE", help="Check on the start of this video, not the sample.")
+        Path | None,
+        Option("--source", metavar="SOURCE", description="Check on the start of this video, not the sample."),
     ] = None,
     named: options.Detectors = None,
     assignments: options.Assignments = None,
@@ -79,7 +80,7 @@ def _check(specs: list[str], source: Path | None, assignments: list[str], device
             print(f"  masks    {'from the segmenter, as it gives boxes alone' if found.boxes_only else 'its own'}")
 
 
-def _check_clips(detector: "ClipDetector", first: "np.ndarray", later: Iterator["np.ndarray"], size: str) -> None:
+def _check_clips(detector: ClipDetector, first: np.ndarray, later: Iterator[np.ndarray], size: str) -> None:
     clip = [first, *takewhile(lambda image: image.shape == first.shape, islice(later, detector.clip_frames - 1))]
     found = detector(clip)
     detector(clip[:1])  # a video's last clip can be short, and a failure there would come at the very end of a run
@@ -87,7 +88,7 @@ def _check_clips(detector: "ClipDetector", first: "np.ndarray", later: Iterator[
     print(f"  clips    of {detector.clip_frames} frames, sharing {detector.overlap_frames} with the next")
 
 
-def _sample_images() -> Iterator["np.ndarray"]:
+def _sample_images() -> Iterator[np.ndarray]:
     from importlib.resources import files
 
     import numpy as np
@@ -97,7 +98,7 @@ def _sample_images() -> Iterator["np.ndarray"]:
         return map(np.copy, repeat(np.array(Image.open(file))))
 
 
-def _describe(found: "Detections | InstanceSequences", opening: str) -> None:
+def _describe(found: Detections | InstanceSequences, opening: str) -> None:
     print(f"{opening} it found {len(found)} objects.")
     if not len(found):
         print("  With nothing found, its masks went unchecked. Try --source with a video of your own.")

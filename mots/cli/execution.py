@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from mots.timing import Stopwatch
 
 
-def expected_frames(source: "Source | None", limit: int | None) -> int | None:
+def expected_frames(source: Source | None, limit: int | None) -> int | None:
     return min(filter(None, (source.frame_count if source else None, limit)), default=None)
 
 
@@ -29,7 +29,7 @@ def execute(
     planned: Sequence[Job],
     inputs: Iterable[Path | str],
     overwrite: bool,
-    stopwatch: "Stopwatch",
+    stopwatch: Stopwatch,
     failures: Sequence[MotsError] = (),
     width: int = 1,
 ) -> None:
@@ -39,8 +39,8 @@ def execute(
 
 
 def execute_tasks(
-    tasks: Sequence["Task"],
-    config: "Config",
+    tasks: Sequence[Task],
+    config: Config,
     inputs: Sequence[Path | str],
     failures: Sequence[MotsError] = (),
     *,
@@ -79,14 +79,14 @@ def execute_tasks(
     _conclude(ends, len(tasks), failures, advice)
 
 
-def _here(planned: Sequence[Job], stopwatch: "Stopwatch", width: int, advice: str = "") -> Ends:
+def _here(planned: Sequence[Job], stopwatch: Stopwatch, width: int, advice: str = "") -> Ends:
     try:
         yield from side_by_side(planned, stopwatch, width) if width > 1 else in_turn(planned, stopwatch)
     except Interrupted as interruption:
         _interrupted(_kept(interruption.targets) + advice)
 
 
-def _on_cluster(address: str, tasks: Sequence["Task"], config: "Config", resume: bool, advice: str) -> Ends:
+def _on_cluster(address: str, tasks: Sequence[Task], config: Config, resume: bool, advice: str) -> Ends:
     if find_spec("ray") is None:
         raise MotsError("--ray needs Ray, which is not installed. Run: pip install ray")
     from mots.running.cluster import track_on_cluster

@@ -21,18 +21,21 @@ _PASSES = 2  # one to look at the video, and one to write
 
 
 def refine(
-    place: Annotated[str, Argument(metavar="SOURCE", help="The video or folder of frames.")],
-    result: Annotated[Path, Argument(metavar="RESULT", help="Its masks and ids, from any tracker.")],
+    place: Annotated[str, Argument(metavar="SOURCE", description="The video or folder of frames.")],
+    result: Annotated[Path, Argument(metavar="RESULT", description="Its masks and ids, from any tracker.")],
     output: options.OutputFolder = Path("refined"),
     base: options.ConfigName = "default",
     assignments: options.Assignments = None,
     classes: options.Classes = None,
     format_names: Annotated[
         list[str] | None,
-        Option("--format", metavar="F,...", help="What to write, as for `mots run`: jsonl and video unless told."),
+        Option(
+            "--format", metavar="F,...", description="What to write, as for `mots run`: jsonl and video unless told."
+        ),
     ] = None,
     result_format: Annotated[
-        str | None, Option("--from", metavar="mots|kitti-mots", help="Whether RESULT counts frames from 1 or from 0.")
+        str | None,
+        Option("--from", metavar="mots|kitti-mots", description="Whether RESULT counts frames from 1 or from 0."),
     ] = None,
     limit: options.FrameLimit = None,
     fps: options.Fps = None,
@@ -67,7 +70,7 @@ def refine(
     targets = {output / f"{source.name}{form.suffix}": form for form in formats.values()}
     histograms = output / f"{source.name}.histograms.png"
 
-    def work(advance: Callable[[], None]) -> "Summary":
+    def work(advance: Callable[[], None]) -> Summary:
         results = refined(
             tracked,
             source,

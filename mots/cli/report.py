@@ -45,7 +45,7 @@ def progress(name: str, total: int | None, done: int = 0) -> Iterator[Callable[[
 
 
 def print_summary(
-    name: str, summary: "Summary", seconds: float, stage_seconds: dict[str, float], paths: Iterable[Path]
+    name: str, summary: Summary, seconds: float, stage_seconds: dict[str, float], paths: Iterable[Path]
 ) -> None:
     classes = Counter(summary.class_of_track.values()).most_common()
     found = f"{summary.mask_count} masks"

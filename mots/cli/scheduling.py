@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mots.running.outcomes import Outcome, Summary
     from mots.timing import Stopwatch
 
-Ends = Generator[tuple[str, Collection[Path], "Outcome"], None, None]
+type Ends = Generator[tuple[str, Collection[Path], Outcome]]
 """Each job's name, targets and outcome."""
 
 
@@ -21,7 +21,7 @@ class Job:
     name: str
     frame_count: int | None
     targets: Collection[Path]
-    work: Callable[[Callable[[], None]], "Summary"]
+    work: Callable[[Callable[[], None]], Summary]
     """Does the job, calling its argument after each frame."""
 
 
@@ -30,7 +30,7 @@ class Interrupted(KeyboardInterrupt):
         self.targets = [path for job in begun for path in job.targets]
 
 
-def in_turn(planned: Sequence[Job], stopwatch: "Stopwatch") -> Ends:
+def in_turn(planned: Sequence[Job], stopwatch: Stopwatch) -> Ends:
     from mots.cli import report
     from mots.running.outcomes import attempt
 
@@ -43,7 +43,7 @@ def in_turn(planned: Sequence[Job], stopwatch: "Stopwatch") -> Ends:
         yield job.name, job.targets, outcome
 
 
-def side_by_side(planned: Sequence[Job], stopwatch: "Stopwatch", width: int) -> Ends:
+def side_by_side(planned: Sequence[Job], stopwatch: Stopwatch, width: int) -> Ends:
     """The jobs share their time, so there is one bar and one speed for them all."""
     from mots import sharing
     from mots.cli import report

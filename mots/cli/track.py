@@ -25,7 +25,9 @@ _RESULTS = Path("results")
 
 
 def run(
-    patterns: Annotated[list[str] | None, Argument(metavar="SOURCE...", help=_SOURCES_HELP, show_default=False)] = None,
+    patterns: Annotated[
+        list[str] | None, Argument(metavar="SOURCE", description=_SOURCES_HELP, show_default=False)
+    ] = None,
     output: options.OutputFolder = _RESULTS,
     base: options.ConfigName = "default",
     assignments: options.Assignments = None,
@@ -33,23 +35,31 @@ def run(
     classes: options.Classes = None,
     format_names: Annotated[
         list[str] | None,
-        Option("--format", metavar="F,...", help=_FORMATS_HELP),
+        Option("--format", metavar="F,...", description=_FORMATS_HELP),
     ] = None,
     limit: options.FrameLimit = None,
     fps: options.Fps = None,
     device: options.Device = None,
     saved: Annotated[
         list[Path] | None,
-        Option("--detections", metavar="FILE", help="Track saved detections, with or without SOURCE. Repeat to fuse."),
+        Option(
+            "--detections",
+            metavar="FILE",
+            description="Track saved detections, with or without SOURCE. Repeat to fuse.",
+        ),
     ] = None,
     prompts: Annotated[
         list[str] | None,
-        Option("--prompt", metavar="FIRST.png", help="Follow only what this marks: a mask, a box or points."),
+        Option("--prompt", metavar="FIRST.png", description="Follow only what this marks: a mask, a box or points."),
     ] = None,
-    refine: Annotated[bool, Option("--refine", help="Then improve the tracks offline, with the whole video.")] = False,
+    refine: Annotated[
+        bool, Option("--refine", description="Then improve the tracks offline, with the whole video.")
+    ] = False,
     truth: options.Truth = None,
-    resume: Annotated[bool, Option("--resume", help="Continue a broken-off run, and skip what is finished.")] = False,
-    show: Annotated[bool, Option("--show", help="Show the overlay in a window. Press q to stop.")] = False,
+    resume: Annotated[
+        bool, Option("--resume", description="Continue a broken-off run, and skip what is finished.")
+    ] = False,
+    show: Annotated[bool, Option("--show", description="Show the overlay in a window. Press q to stop.")] = False,
     ray_address: options.RayAddress = None,
     overwrite: options.Overwrite = False,
 ) -> None:
@@ -96,7 +106,7 @@ def run(
 
 def detect(
     patterns: Annotated[
-        list[str], Argument(metavar="SOURCE...", help="Videos, folders of frames or of videos, globs.")
+        list[str], Argument(metavar="SOURCE", description="Videos, folders of frames or of videos, globs.")
     ],
     output: options.OutputFolder = Path("detections"),
     base: options.ConfigName = "default",
@@ -129,11 +139,15 @@ def detect(
 
 
 def render(
-    place: Annotated[str, Argument(metavar="SOURCE", help="The video or folder of frames.")],
-    result: Annotated[Path, Argument(metavar="RESULT", help="Its tracks, from any tracker, or its ground truth.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="X.mp4|X.html", help="The video or report to write.")],
+    place: Annotated[str, Argument(metavar="SOURCE", description="The video or folder of frames.")],
+    result: Annotated[
+        Path, Argument(metavar="RESULT", description="Its tracks, from any tracker, or its ground truth.")
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="X.mp4|X.html", description="The video or report to write.")
+    ],
     format_name: Annotated[
-        str | None, Option("--format", metavar="F", help="The format of RESULT, where the file does not tell.")
+        str | None, Option("--format", metavar="F", description="The format of RESULT, where the file does not tell.")
     ] = None,
     limit: options.FrameLimit = None,
     fps: options.Fps = None,
@@ -161,7 +175,7 @@ def render(
     execute([Job(source.name, expected_frames(source, limit), targets, work)], inputs, overwrite, stopwatch)
 
 
-def chosen_formats(names: list[str] | None, has_source: bool) -> dict[str, "Format"]:
+def chosen_formats(names: list[str] | None, has_source: bool) -> dict[str, Format]:
     from mots.io.formats import get_format
 
     listed = [name.strip().lower() for group in names or () for name in group.split(",") if name.strip()]
@@ -175,7 +189,7 @@ def chosen_formats(names: list[str] | None, has_source: bool) -> dict[str, "Form
     return formats
 
 
-def classes_for(formats: dict[str, "Format"], chosen: list[str] | None) -> list[str] | None:
+def classes_for(formats: dict[str, Format], chosen: list[str] | None) -> list[str] | None:
     from mots.classes import canonical
 
     for name, form in formats.items():
@@ -187,9 +201,7 @@ def classes_for(formats: dict[str, "Format"], chosen: list[str] | None) -> list[
     return chosen
 
 
-def _open_sources(
-    patterns: list[str], fps: float | None, fallback_fps: float
-) -> tuple[list["Source"], list[MotsError]]:
+def _open_sources(patterns: list[str], fps: float | None, fallback_fps: float) -> tuple[list[Source], list[MotsError]]:
     from mots.io.many import open_sources
     from mots.tracker import check_fps
 

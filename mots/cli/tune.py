@@ -9,21 +9,24 @@ from mots.cli import options
 
 
 def tune(
-    truth: Annotated[Path, Argument(metavar="TRUTH", help="Ground truth: a file, a folder, or a data set's root.")],
-    detections: Annotated[
-        Path, Argument(metavar="DETECTIONS", help="Saved detections: a file, or a folder with one per sequence.")
+    truth: Annotated[
+        Path, Argument(metavar="TRUTH", description="Ground truth: a file, a folder, or a data set's root.")
     ],
-    output: Annotated[Path, Option("--output", "-o", metavar="X.yaml", help="The config to write.")] = Path(
+    detections: Annotated[
+        Path, Argument(metavar="DETECTIONS", description="Saved detections: a file, or a folder with one per sequence.")
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="X.yaml", description="The config to write.")] = Path(
         "tuned.yaml"
     ),
     patterns: Annotated[
-        list[str] | None, Option("--source", metavar="SOURCE", help="The sequences' frames, to tune appearance too.")
+        list[str] | None,
+        Option("--source", metavar="SOURCE", description="The sequences' frames, to tune appearance too."),
     ] = None,
     held_out_names: Annotated[
-        str, Option("--hold-out", metavar="NAMES", help="Sequences kept for the final score. Default: a third.")
+        str, Option("--hold-out", metavar="NAMES", description="Sequences kept for the final score. Default: a third.")
     ] = "",
-    trials: Annotated[int, Option("--trials", min=1, metavar="N", help="How many settings to try.")] = 100,
-    seed: Annotated[int, Option("--seed", min=0, max=2**32 - 1, metavar="N", help="Of the search.")] = 0,
+    trials: Annotated[int, Option("--trials", ge=1, metavar="N", description="How many settings to try.")] = 100,
+    seed: Annotated[int, Option("--seed", ge=0, le=2**32 - 1, metavar="N", description="Of the search.")] = 0,
     base: options.ConfigName = "default",
     assignments: options.Assignments = None,
     classes: options.Classes = None,
