@@ -35,7 +35,7 @@ class Labelled:
         results = track_saved(pipeline, self.detections, self.source, self.fps, frames.stop)
         return self.truth.score(result for _, result in results if result.frame_index in frames)
 
-    def part(self, frames: range) -> "Labelled":
+    def part(self, frames: range) -> Labelled:
         tracks = self.truth.tracks
         rows = [row for row in tracks.rows if row.frame - tracks.first_frame in frames]
         name = f"{self.name} (frames {frames.start} to {frames.stop - 1})"
@@ -111,7 +111,7 @@ def tune(
         }
         return mean_hota(base.with_tracking(changed(values)), sequences)
 
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    optuna.logging.set_verbosity(optuna.logging.WARNING)  # or it prints each trial
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
     study.enqueue_trial({key: now for key, (_, _, now) in space.items()})
     study.optimize(objective, trials, callbacks=[lambda *_: on_trial()])

@@ -20,7 +20,7 @@ from mots.masks import Mask
 CLASS_NAME = "general"  # DAVIS has no classes, and this is what TrackEval calls its objects
 MAX_TRACKS = 254  # all that the format holds, and pycocotools fails on longer lists
 _FIELDS = ("J&F", "J-Mean", "J-Recall", "F-Mean", "F-Recall")
-FrameMasks = dict[int, dict[str, Any]]
+type FrameMasks = dict[int, dict[str, Any]]
 """Run-length masks by id."""
 
 
@@ -63,7 +63,9 @@ def _measure(truth: Sequence[FrameMasks], result: Sequence[FrameMasks], nothing:
         data[f"num_{side}_ids"] = len(ids)
         data[f"{side}_ids"] = [range(len(ids))] * len(frames)
         data[f"{side}_dets"] = [[frame.get(track_id, nothing) for track_id in ids] for frame in frames]
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # from the decay, which is not reported
+    with warnings.catch_warnings():
+        # In a sequence of a few frames, from the decay, which is not reported.
+        warnings.filterwarnings("ignore", "Mean of empty slice", RuntimeWarning)
         return _CroppedJAndF().eval_sequence(data)
 
 

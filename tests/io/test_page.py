@@ -157,7 +157,6 @@ def test_an_empty_result_and_an_unfinished_page_say_so(browser, tmp_path):
         assert "incomplete" in page.locator("#status").inner_text()
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # pytest would keep each one in memory
 def test_memory_does_not_grow_with_the_video(tmp_path):
     used_bytes = []
 
