@@ -23,7 +23,7 @@ def _numbers(value: Any, name: str) -> np.ndarray:
         value = (value.float() if value.is_floating_point() else value).detach().cpu()
     try:
         array = np.asarray(value)
-    except (ValueError, TypeError, RuntimeError):
+    except ValueError, TypeError, RuntimeError:
         array = None
     if array is None or array.dtype.kind not in "biuf":
         raise MotsError(f"Expected {name} as an array of numbers, got {describe(value)}.")

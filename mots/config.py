@@ -79,7 +79,7 @@ class Config(Settings):
         return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
 
 
-ConfigLike = Config | Mapping[str, Any] | str | Path | None
+type ConfigLike = Config | Mapping[str, Any] | str | Path | None
 _PRESETS = files("mots") / "presets"
 
 

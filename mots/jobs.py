@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
 
 from mots.classes import COCO_CLASSES, select_classes
 from mots.errors import MotsError
@@ -21,8 +20,7 @@ from mots.streaming import map_behind, read_ahead
 from mots.structures import Detections, Frame, FrameResult
 from mots.timing import Stopwatch
 
-T = TypeVar("T")
-Results = Iterator[tuple[Frame, FrameResult]]
+type Results = Iterator[tuple[Frame, FrameResult]]
 
 
 def track_saved(
@@ -66,7 +64,7 @@ def _side_by_side(files: Sequence[Iterator[tuple[Frame, Detections]]]) -> Iterat
             upcoming[n] = next(files[n], None)
 
 
-def _with_gaps_filled(saved: Iterable[tuple[Frame, T]], fps: float) -> Iterator[tuple[Frame, T | None]]:
+def _with_gaps_filled[T](saved: Iterable[tuple[Frame, T]], fps: float) -> Iterator[tuple[Frame, T | None]]:
     last = None
     for frame, found in saved:
         last = last or Frame(-1, frame.time_seconds - (frame.index + 1) / fps)
@@ -77,7 +75,7 @@ def _with_gaps_filled(saved: Iterable[tuple[Frame, T]], fps: float) -> Iterator[
         last = frame
 
 
-def _paired(
+def _paired[T](
     source: Source, stored: Iterator[tuple[int, T]], path: Path | str, limit: int | None
 ) -> Iterator[tuple[Frame, T | None]]:
     """Each frame of `source` with what `path` holds for it, if anything."""
@@ -158,5 +156,5 @@ def save_detections(
     return summary
 
 
-def _started(items: Iterator[T]) -> Iterator[T]:
+def _started[T](items: Iterator[T]) -> Iterator[T]:
     return chain(list(islice(items, 1)), items)

@@ -1,14 +1,12 @@
 """Binary masks cropped to their boxes, and exact geometry on the crops."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-Size = tuple[int, int]
+type Size = tuple[int, int]
 """Height and width in pixels."""
 
 _NOWHERE = (slice(0), slice(0))

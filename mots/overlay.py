@@ -14,7 +14,7 @@ _TINT = 0.4
 _GOLDEN_RATIO = 0.61803398875  # as a step in hue, it keeps any run of consecutive ids far apart
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
-Colour = tuple[int, ...]
+type Colour = tuple[int, ...]
 
 
 def colour_of(track_id: int) -> Colour:

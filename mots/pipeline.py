@@ -50,7 +50,7 @@ class Pipeline:
         self.embedder = Embedder(self.config.appearance, self.runtime)
 
     @classmethod
-    def from_config(cls, config: ConfigLike, assignments: Iterable[str] = (), **settings: Any) -> "Pipeline":
+    def from_config(cls, config: ConfigLike, assignments: Iterable[str] = (), **settings: Any) -> Pipeline:
         """A pipeline from a preset or a file, with changes as `--set` takes them: `["fusion.threshold=0.5"]`."""
         pipeline = cls(settings.pop("detectors", None), config, **settings)
         changed = cls(None, load_config(pipeline.config, assignments))
@@ -62,7 +62,7 @@ class Pipeline:
     def detection(self) -> DetectionStage:
         return DetectionStage(self.config, self.runtime, self._given)
 
-    def with_tracking(self, config: ConfigLike) -> "Pipeline":
+    def with_tracking(self, config: ConfigLike) -> Pipeline:
         """A pipeline that shares this one's models, but fuses and associates as `config` says."""
         other, changed = copy(self), load_config(config)
         other.config = self.config.model_copy(update={"fusion": changed.fusion, "associator": changed.associator})
@@ -101,7 +101,7 @@ class Pipeline:
     def _key_frames(self) -> KeyFrames | None:
         return KeyFrames(self.config.key_frames, self._key_seconds) if self._key_seconds else None
 
-    def stream(self, fps: float | None = None) -> "Stream":
+    def stream(self, fps: float | None = None) -> Stream:
         """A new stream, with ids of its own, to feed from your own loop. Without `fps`, 30 is assumed."""
         tracker = self.tracker(DEFAULT_FPS if fps is None else fps)
         return Stream(self.source_detection(), tracker, self._key_frames(), is_timed=fps is not None)
@@ -151,7 +151,7 @@ class Pipeline:
 
     def detect(
         self, frames: Iterable[Frame], name: str | None = None, detector: StreamDetector | None = None
-    ) -> Generator[tuple[Frame, list[Detections]], None, None]:
+    ) -> Generator[tuple[Frame, list[Detections]]]:
         """Each frame with every detector's objects, before fusion, or with none if it is no key frame.
 
         It reads ahead, in batches. `name` is the source's, under which saved detections are looked up.

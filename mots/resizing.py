@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import TypeVar
 
 import cv2
 import numpy as np
 
 from mots.masks import Size
-
-T = TypeVar("T")
 
 
 def size_with_area(image_size: Size, pixels: int, multiple: int = 1) -> Size:
@@ -27,12 +24,12 @@ def resize(image: np.ndarray, size: Size) -> np.ndarray:
     return cv2.resize(image, size[::-1], interpolation=cv2.INTER_LINEAR)
 
 
-def by_image_size(images: Sequence[np.ndarray], process: Callable[[list[int]], Sequence[T]]) -> list[T]:
+def by_image_size[T](images: Sequence[np.ndarray], process: Callable[[list[int]], Sequence[T]]) -> list[T]:
     """Calls `process` with the positions of each group of equally sized images, and puts its results in order."""
     return in_groups([image.shape for image in images], process)
 
 
-def in_groups(keys: Sequence[Hashable], process: Callable[[list[int]], Sequence[T]]) -> list[T]:
+def in_groups[T](keys: Sequence[Hashable], process: Callable[[list[int]], Sequence[T]]) -> list[T]:
     groups: dict[Hashable, list[int]] = {}
     for position, key in enumerate(keys):
         groups.setdefault(key, []).append(position)

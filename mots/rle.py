@@ -94,7 +94,7 @@ def from_coco(rle: Mapping[str, Any]) -> Mask:
         height, width = map(int, rle["size"])
         counts = rle["counts"]
         runs = None if isinstance(counts, str | bytes) else np.array(counts, np.int64).ravel()
-    except (KeyError, TypeError, ValueError, OverflowError):
+    except KeyError, TypeError, ValueError, OverflowError:
         raise MotsError("A run-length mask needs 'size' as [height, width] and 'counts'.") from None
     size = (height, width)
     return decode(counts, size) if runs is None else _from_runs(_checked(runs, size), size)

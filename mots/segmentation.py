@@ -12,7 +12,7 @@ from mots.masks import Mask, Size, box_iou
 from mots.resizing import resize, size_with_area
 from mots.structures import Detections, Frame
 
-Segmenter = Callable[[list[np.ndarray], list[np.ndarray]], Sequence[list[Mask]]]
+type Segmenter = Callable[[list[np.ndarray], list[np.ndarray]], Sequence[list[Mask]]]
 """Takes images and each one's boxes (N x 4, xyxy, at least one), and returns each one's masks. Those may be
 `upsampling.Segmented`, which spares counting their overlaps."""
 
@@ -59,7 +59,7 @@ class Segmentation:
         """Segments the boxes of all detectors together, so that each image is encoded at most once."""
         found = [[d.replace(prompts_xyxy=d.boxes_xyxy) if d.boxes_only else d for d in parts] for parts in found]
         self._known = [each for each in self._known if each.mask]  # the last call may have failed
-        objects = list(map(self._objects, frames, found))
+        objects = list(map(self._objects, frames, found, strict=True))
         due: dict[int, list[_Object]] = {}
         for index, own in enumerate(objects):
             # Only what this frame added: an object of an earlier frame is segmented there.

@@ -1,7 +1,7 @@
 """The base of every group of settings: typed, immutable, and strict about unknown keys."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -16,9 +16,6 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-S = TypeVar("S", bound=BaseModel)
-
-
 def keys_of(model: type[BaseModel], prefix: str = "") -> list[str]:
     """Every dotted key that `model` accepts."""
     keys = []
@@ -30,7 +27,7 @@ def keys_of(model: type[BaseModel], prefix: str = "") -> list[str]:
     return keys
 
 
-def validate(model: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
+def validate[S: BaseModel](model: type[S], values: Mapping[str, Any], prefix: str = "") -> S:
     """Builds `model`, or explains the first fault in one line. `prefix` is the model's place in the whole config."""
     try:
         return model.model_validate(values)

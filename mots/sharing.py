@@ -10,9 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from queue import SimpleQueue
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class _Result:
     error: BaseException | None = None
 
     @classmethod
-    def of(cls, work: Callable[..., Any], *arguments: Any, caught: type[BaseException] = Exception) -> "_Result":
+    def of(cls, work: Callable[..., Any], *arguments: Any, caught: type[BaseException] = Exception) -> _Result:
         try:
             return cls(work(*arguments))
         except caught as error:
@@ -67,7 +65,7 @@ def heed_stop() -> None:
         raise KeyboardInterrupt
 
 
-def shareable(model: Callable[..., T], rank: int) -> Callable[..., T]:
+def shareable[T](model: Callable[..., T], rank: int) -> Callable[..., T]:
     """`model` is stateless, and takes and returns lists with an item for each image. `rank` is its turn in a batch."""
 
     def call(*columns: list[Any]) -> T:
@@ -80,7 +78,7 @@ def shareable(model: Callable[..., T], rank: int) -> Callable[..., T]:
     return call
 
 
-def in_lockstep(works: Sequence[Callable[[], T]], width: int) -> Generator[tuple[int, T], None, None]:
+def in_lockstep[T](works: Sequence[Callable[[], T]], width: int) -> Generator[tuple[int, T]]:
     """Does `width` at a time, and yields each one's position and result as it ends. Closing it stops them all."""
     waiting = (_Lane(position, work, width) for position, work in enumerate(works))
     calls: dict[_Lane, _Call | None] = {}

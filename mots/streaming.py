@@ -3,14 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
 
-T = TypeVar("T")
-R = TypeVar("R")
 _MAX_BATCH_FACTOR = 4
 
 
-def read_ahead(items: Iterable[T], depth: int) -> Generator[T, None, None]:
+def read_ahead[T](items: Iterable[T], depth: int) -> Generator[T]:
     """Yields `items` in order while a thread fetches up to `depth` more. An error surfaces in its place in line."""
     iterator = iter(items)
 
@@ -29,9 +26,9 @@ def read_ahead(items: Iterable[T], depth: int) -> Generator[T, None, None]:
         pool.shutdown(cancel_futures=True)
 
 
-def map_behind(
+def map_behind[T, R](
     function: Callable[[T], R], items: Iterable[T], depth: int, failures: type[BaseException] = Exception
-) -> Generator[R, None, None]:
+) -> Generator[R]:
     """`map`, in order, with `function` in a thread that may fall `depth` items behind the caller's, which makes them.
 
     If `items` raises one of `failures`, what it gave before that is still yielded. If `function` fails, it is not
@@ -66,7 +63,7 @@ def map_behind(
         pool.shutdown(cancel_futures=True)
 
 
-def batches(items: Iterable[T], size: int, counts: Callable[[T], bool] = lambda _: True) -> Iterator[list[T]]:
+def batches[T](items: Iterable[T], size: int, counts: Callable[[T], bool] = lambda _: True) -> Iterator[list[T]]:
     """Lists with up to `size` items that count. Others go along, up to a limit, but never wait for a batch to begin.
 
     If `items` fails, what it gave before that is still yielded.

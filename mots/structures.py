@@ -1,7 +1,5 @@
 """The values that travel the pipeline: a frame, its detections, and its tracked objects."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass

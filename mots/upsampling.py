@@ -53,7 +53,7 @@ class _Tiles:
     places_xy: np.ndarray
 
     @classmethod
-    def of(cls, first_xy: np.ndarray, counts_xy: np.ndarray) -> "_Tiles":
+    def of(cls, first_xy: np.ndarray, counts_xy: np.ndarray) -> _Tiles:
         counts = counts_xy.prod(axis=1)
         owners = np.repeat(np.arange(len(counts)), counts)
         rows, columns = np.divmod(np.arange(len(owners)) - (counts.cumsum() - counts)[owners], counts_xy[owners, 0])

@@ -30,7 +30,7 @@ class _Cue:
     needs_image: bool
 
     @classmethod
-    def load(cls, name: str, weight: float, settings: AssociatorSettings) -> "_Cue":
+    def load(cls, name: str, weight: float, settings: AssociatorSettings) -> _Cue:
         function, _ = plugins.find("cue", name)
         if inspect.isclass(function):
             function = plugins.build(function, {}, "associator.cues.", settings=settings)

@@ -1,7 +1,5 @@
 """One object's history."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from dataclasses import dataclass, field

@@ -67,7 +67,7 @@ class Sam2Segmenter:
         self._decoder = runtime.network(Blueprint("mots_detectors.sam2_network:Decoder", model))
 
     def __call__(self, images: list[np.ndarray], boxes_xyxy: list[np.ndarray]) -> list[Segmented]:
-        sizes = list(map(self._input_size, images, boxes_xyxy))
+        sizes = list(map(self._input_size, images, boxes_xyxy, strict=True))
 
         def segment(group: list[int]) -> list[Segmented]:
             alike, boxes, size = [images[i] for i in group], [boxes_xyxy[i] for i in group], sizes[group[0]]

@@ -27,7 +27,7 @@ _CROPS_PER_CALL = {"cpu": 4, "gpu": 256}  # few distinct batch sizes on a CPU, w
 _FULLY_VISIBLE_SHARE = 0.3  # a head or a pair of legs fills about this much of its stripe
 _ENCODING = Lock()  # streams have threads of their own, and a user's encoder may not expect that
 
-Encoder = Callable[[np.ndarray], Any]
+type Encoder = Callable[[np.ndarray], Any]
 """Takes N x H x W x 3 RGB bytes. Returns N x h x w x C features, N x C vectors, or a fine and a coarse map."""
 
 
@@ -48,7 +48,7 @@ class Parts:
     """Per part, from 0 (hidden) to 1."""
 
     @staticmethod
-    def stack(items: Sequence["Parts"]) -> "Parts":
+    def stack(items: Sequence[Parts]) -> Parts:
         return Parts(np.stack([item.features for item in items]), np.stack([item.visibility for item in items]))
 
 
@@ -121,7 +121,9 @@ class Embedder:
             colours = np.stack(colour_axes(255 * means), axis=-1)
             # Copies, or a view that a track remembers would keep its whole batch in memory.
             cells = [library_of(fine).asarray(own, copy=True) for own in unit(fine)]
-            return list(map(View, self._parts(crops, coarse, inside), cells, _shrunk(inside, grid), colours))
+            return list(
+                map(View, self._parts(crops, coarse, inside), cells, _shrunk(inside, grid), colours, strict=True)
+            )
 
     def _parts(self, crops: np.ndarray, maps: DeviceArray, inside: np.ndarray) -> list[Parts]:
         count, rows, _, channels = maps.shape
@@ -132,7 +134,7 @@ class Embedder:
         features = unit(to_numpy(pooled)[:, :, 0])
         if self._settings.colour:
             features = unit(np.concatenate([features, unit(colour_histograms(crops, inside, PART_COUNT))], axis=-1))
-        return list(map(Parts, features, np.minimum(weights.mean(axis=(2, 3)) / _FULLY_VISIBLE_SHARE, 1)))
+        return list(map(Parts, features, np.minimum(weights.mean(axis=(2, 3)) / _FULLY_VISIBLE_SHARE, 1), strict=True))
 
 
 def _is_finite(array: DeviceArray) -> bool:

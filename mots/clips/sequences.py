@@ -1,7 +1,5 @@
 """What a clip detector returns: each object's masks through the clip."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -30,7 +30,7 @@ class Verdict:
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def shown_as(self, content: Unpacked) -> "Verdict":
+    def shown_as(self, content: Unpacked) -> Verdict:
         return replace(self, faults=list(map(content.shown, self.faults)), notes=list(map(content.shown, self.notes)))
 
 

@@ -29,7 +29,7 @@ class Expected:
     frame_names: Collection[str] = ()
 
     @classmethod
-    def of(cls, benchmark: Benchmark, sequence: Sequence) -> "Expected":
+    def of(cls, benchmark: Benchmark, sequence: Sequence) -> Expected:
         if sequence.video:
             stems = [Path(name).stem for name in sequence.video.file_names]
             return cls(benchmark, len(stems), [sequence.video.image_size], stems)

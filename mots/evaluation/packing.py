@@ -13,7 +13,7 @@ import numpy as np
 from mots.evaluation.comparison import Comparison
 
 _MAX_TRACK_PAIRS = 100_000  # HOTA keeps twenty arrays this large, so sequences are only joined up to here
-Block = tuple[list[int], list[int], np.ndarray]
+type Block = tuple[list[int], list[int], np.ndarray]
 
 
 def packed(comparisons: Iterable[Comparison]) -> Iterator[Comparison]:

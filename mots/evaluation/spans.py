@@ -32,7 +32,7 @@ class Spans:
     """For each row, whether its string is invalid. Such a row has no spans."""
 
     @classmethod
-    def of(cls, rows: Sequence[Row]) -> "Spans":
+    def of(cls, rows: Sequence[Row]) -> Spans:
         if not rows:
             nothing = np.zeros(0, np.int64)
             return cls(nothing, nothing, nothing, np.zeros(0, bool))
@@ -52,7 +52,7 @@ class Spans:
     def areas(self) -> np.ndarray:
         return np.bincount(self.owners, self.ends - self.starts, len(self.corrupt))
 
-    def of_rows(self, chosen: np.ndarray) -> "Spans":
+    def of_rows(self, chosen: np.ndarray) -> Spans:
         kept = chosen[self.owners]
         return Spans(self.starts[kept], self.ends[kept], self.owners[kept], self.corrupt)
 
@@ -66,7 +66,7 @@ class Spans:
         pairs = np.sort([self.owners[earlier], self.owners[later]], axis=0)
         return [divmod(key, len(self.corrupt)) for key in np.unique(pairs[0] * len(self.corrupt) + pairs[1]).tolist()]
 
-    def meet(self, other: "Spans", frames_later: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def meet(self, other: Spans, frames_later: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For every two spans that meet once `other` is moved: this row, the other's row, and the pixels shared.
 
         The spans on this side must not overlap each other.

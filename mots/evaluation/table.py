@@ -78,7 +78,7 @@ class Table:
             cause = "wrong frame base" if one_off else "frame past the end"
             yield f"{self.tracks.place(self.rows[index])}: {cause}: this sequence's frames are numbered {extent}."
 
-    def checked(self, sizes: Collection[Size] = (), disjoint: bool = True) -> "Table":
+    def checked(self, sizes: Collection[Size] = (), disjoint: bool = True) -> Table:
         refuse(self.faults(sizes, disjoint))
         return self
 

@@ -10,7 +10,7 @@ from trackeval.metrics import CLEAR, HOTA, Identity
 from mots.evaluation.comparison import MATCH_IOU, Comparison
 from mots.evaluation.packing import packed
 
-Metrics = dict[str, float]
+type Metrics = dict[str, float]
 
 QUIET = {"PRINT_CONFIG": False}
 _HOTA, _CLEAR, _IDENTITY = HOTA(), CLEAR(dict(QUIET)), Identity(dict(QUIET))

@@ -59,7 +59,7 @@ class Prompt:
         if self.mask is not None and not self.mask.area:
             raise MotsError("The prompt's mask is empty. Mark at least one pixel.")
 
-    def fitted(self, image_size: Size) -> "Prompt":
+    def fitted(self, image_size: Size) -> Prompt:
         """This prompt, once it is seen to belong on frames of this size. A box that juts out is cut to the frame."""
         limits, shown = np.array(image_size[::-1]), f"{image_size[1]}x{image_size[0]}"
         if self.mask is not None and self.mask.image_size != image_size:
@@ -168,7 +168,7 @@ def _box(value: Any) -> np.ndarray:
 def _points(value: Any) -> np.ndarray:
     try:
         points = np.array(value, np.float64, ndmin=2)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         points = np.full(1, np.nan)
     if points.size and (points.shape[1:] != (2,) or not np.isfinite(points).all()):
         raise MotsError(f"Expected points as pairs of x and y, got {coerce.describe(value)}.")

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from mots import rle
 from mots.errors import MotsError, first_line
@@ -14,7 +14,6 @@ from mots.masks import Mask, Size
 from mots.structures import Detections, Frame, FrameResult, TrackedObject
 
 VERSION = 1
-T = TypeVar("T")
 
 
 def _entry(class_name: str, score: float, mask: Mask) -> dict[str, Any]:
@@ -44,7 +43,7 @@ class DetectionsWriter(TextWriter):
     """Numbers are not rounded, so that tracking the saved detections equals tracking the video."""
 
     def write(self, detections: Detections, frame: Frame) -> None:
-        objects = list(map(_entry, detections.class_names, detections.scores.tolist(), detections.crops))
+        objects = list(map(_entry, detections.class_names, detections.scores.tolist(), detections.crops, strict=True))
         for key, column in (("confidence", detections.confidences), ("embedding", detections.embeddings)):
             for entry, value in zip(objects, [] if column is None else column.tolist(), strict=False):
                 entry[key] = value
@@ -52,7 +51,7 @@ class DetectionsWriter(TextWriter):
         self.file.write(_line(frame.index, frame.time_seconds, size, objects))
 
 
-def _read(path: Path, convert: Callable[[Frame, dict[str, Any]], T]) -> Iterator[T]:
+def _read[T](path: Path, convert: Callable[[Frame, dict[str, Any]], T]) -> Iterator[T]:
     last_index = -1
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):

@@ -21,7 +21,7 @@ _CLOCK_JUMP_SECONDS = 10.0
 _SMALLEST_STEP_SECONDS = 0.001
 _log = logging.getLogger("mots")
 
-Newest = Queue[tuple[float, Shot] | Exception]
+type Newest = Queue[tuple[float, Shot] | Exception]
 
 
 class Clock:

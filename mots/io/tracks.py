@@ -1,7 +1,5 @@
 """One stored sequence as a table, whatever its format. Masks stay compressed, and nothing is repaired."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby

@@ -25,7 +25,7 @@ class SequenceInfo:
     """It has no end, so each result is whole as far as it goes, and is read while it is written."""
 
     @classmethod
-    def of(cls, source: Source, truth: Path | None = None) -> "SequenceInfo":
+    def of(cls, source: Source, truth: Path | None = None) -> SequenceInfo:
         sound = source.path if isinstance(source.path, Path) and source.path.is_file() else None
         return cls(source.name, source.fps, truth=truth, sound=sound, is_live=source.is_live)
 

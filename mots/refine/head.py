@@ -33,7 +33,7 @@ class Lesson:
     pair_count: float
 
     @staticmethod
-    def mixed(lessons: Sequence["Lesson"], weights: Sequence[float] | None = None) -> "Lesson":
+    def mixed(lessons: Sequence[Lesson], weights: Sequence[float] | None = None) -> Lesson:
         """Equally, unless `weights` are given, however many pairs each has."""
         return Lesson(
             np.average([lesson.same for lesson in lessons], axis=0, weights=weights),
@@ -48,7 +48,7 @@ class Head:
     projection: np.ndarray | None = None
     """Parts x features x dimensions. None before training."""
 
-    def taught(self, lesson: Lesson, shrinkage: float) -> "Head":
+    def taught(self, lesson: Lesson, shrinkage: float) -> Head:
         shrinkage *= 1 + _PRIOR_PAIRS / lesson.pair_count  # few pairs show few directions of change
         projections = []
         for same, different in zip(lesson.same, lesson.different, strict=True):

@@ -16,7 +16,7 @@ from mots.refine.store import Store
 _REACH_SECONDS = 3.0
 _FADE_SECONDS = 1.0
 
-Side = tuple[int, ...]
+type Side = tuple[int, ...]
 """The tracklets that lead away from a joint, the nearest first."""
 
 
@@ -35,7 +35,7 @@ class Appearance:
     @staticmethod
     def of(
         tracklets: Sequence[np.ndarray], times_seconds: np.ndarray, looks: Looks, head: Head, threshold: float
-    ) -> "Appearance":
+    ) -> Appearance:
         sums, counts, frames = [], [], looks.store.frames
         for rows in tracklets:
             views = looks.of(rows)

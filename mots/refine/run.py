@@ -29,7 +29,7 @@ def refined(
     histograms: Path | None = None,
     with_images: bool = True,
     on_frame: Callable[[], None] = lambda: None,
-) -> Generator[tuple[Frame, FrameResult], None, None]:
+) -> Generator[tuple[Frame, FrameResult]]:
     """Every frame with its refined objects. All of `tracked` is read before the first comes out.
 
     Args:

@@ -13,7 +13,7 @@ _MIN_PAIRS = 5
 _REACH_VIEWS = 40  # over some seconds an object turns round and the light changes, but it is still the same object
 _NEAR_FRAMES = 5
 
-Pairs = tuple[np.ndarray, np.ndarray]
+type Pairs = tuple[np.ndarray, np.ndarray]
 
 
 def untrained_head(looks: Looks) -> Head:

@@ -34,7 +34,7 @@ _log = logging.getLogger("mots")
 
 def track_on_cluster(
     address: str, tasks: Sequence[Task], config: Config, resume: bool
-) -> Generator[tuple[Task, Outcome], None, None]:
+) -> Generator[tuple[Task, Outcome]]:
     """Each task with its outcome, as they finish."""
     folder = Path(os.path.commonpath([path.absolute().parent for task in tasks for path in task.formats]))
     with _connected(address):

@@ -3,16 +3,14 @@
 import signal
 import threading
 from collections.abc import Iterator
-from typing import TypeVar
 
-T = TypeVar("T")
 STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
 class HeldInterrupts:
     """Within this block, a `KeyboardInterrupt` is put off until `between` fetches an item, or the block ends."""
 
-    def __enter__(self) -> "HeldInterrupts":
+    def __enter__(self) -> HeldInterrupts:
         self._is_allowed = self._is_pending = False
         is_main = threading.current_thread() is threading.main_thread()  # no other thread is ever interrupted
         self._held = [s for s in STOP_SIGNALS if is_main and signal.getsignal(s) is signal.default_int_handler]
@@ -32,7 +30,7 @@ class HeldInterrupts:
             self._is_allowed = False  # so that an impatient second one does not cut the closing of files short
             raise KeyboardInterrupt
 
-    def between(self, items: Iterator[T]) -> Iterator[T]:
+    def between[T](self, items: Iterator[T]) -> Iterator[T]:
         while True:
             self._is_allowed = True
             try:

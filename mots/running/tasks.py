@@ -22,7 +22,7 @@ from mots.running.outcomes import SetupError, Summary
 from mots.sharing import heed_stop
 from mots.structures import Frame, FrameResult
 
-_Results = Generator[tuple[Frame, FrameResult], None, None]
+type _Results = Generator[tuple[Frame, FrameResult]]
 
 
 @dataclass(frozen=True)

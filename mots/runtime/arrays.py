@@ -7,13 +7,11 @@ its functions from `library_of`, is written once for both.
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-T = TypeVar("T")
-
-DeviceArray = Any
+type DeviceArray = Any
 """A NumPy array on the CPU, a torch tensor on a GPU."""
 
 
@@ -54,6 +52,6 @@ class Arrays:
         """For the detectors' work: it keeps other threads off a device that can take only one."""
         return nullcontext()
 
-    def in_parts(self, count: int, run: Callable[[slice], T]) -> list[T]:
+    def in_parts[T](self, count: int, run: Callable[[slice], T]) -> list[T]:
         """Calls `run` with consecutive parts of `count` frames: all at once, if the device has the memory."""
         return [run(slice(0, count))]

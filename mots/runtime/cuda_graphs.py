@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-Forward = Callable[..., tuple[Tensor, ...]]
+type Forward = Callable[..., tuple[Tensor, ...]]
 
 _CALLS_BEFORE_CAPTURE = 8  # a capture costs a few calls, which a shorter video would not repay
 _MAX_GRAPHS = 4  # each keeps its own working memory

@@ -6,12 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 from threadpoolctl import ThreadpoolController
 
-T = TypeVar("T")
 _MAX_WORKERS = 4  # more would only wait for the interpreter's lock
 _lock, _restore, _users = Lock(), ExitStack(), 0
 
@@ -22,7 +21,7 @@ def _pool(process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(cv2.getNumberOfCPUs(), _MAX_WORKERS), thread_name_prefix="mots-cores")
 
 
-def map_on_cores(function: Callable[..., T], *columns: Iterable[Any]) -> Iterator[T]:
+def map_on_cores[T](function: Callable[..., T], *columns: Iterable[Any]) -> Iterator[T]:
     """`map`, for a function that spends its time in OpenCV."""
     return _pool(os.getpid()).map(function, *columns)
 

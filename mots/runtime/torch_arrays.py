@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from mots.runtime.arrays import Arrays, DeviceArray, T
+from mots.runtime.arrays import Arrays, DeviceArray
 from mots.runtime.halving import Halving
 
 _MPS = RLock()  # torch can crash when two threads use Apple's GPU at once
@@ -45,5 +45,5 @@ class TorchArrays(Arrays):
     def exclusive(self) -> AbstractContextManager[Any]:
         return _MPS if self._device.type == "mps" else super().exclusive()
 
-    def in_parts(self, count: int, run: Callable[[slice], T]) -> list[T]:
+    def in_parts[T](self, count: int, run: Callable[[slice], T]) -> list[T]:
         return self._halving(count, run)

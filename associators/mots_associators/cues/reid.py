@@ -25,7 +25,7 @@ class _Memory:
     seconds: float
     rate: float
 
-    def continued_by(self, later: "_Memory") -> "_Memory":
+    def continued_by(self, later: _Memory) -> _Memory:
         self.add(later.parts, np.minimum(later.weights, _MAX_INHERITED_VIEWS), later.seconds)
         return self
 

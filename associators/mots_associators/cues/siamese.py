@@ -26,7 +26,7 @@ class Template:
     clear_views: tuple[View, ...]
     """The last few in which nothing stood in front of the object."""
 
-    def continued_by(self, later: "Template") -> "Template":
+    def continued_by(self, later: Template) -> Template:
         return Template(later.view, later.seconds, (self.clear_views + later.clear_views)[-_CLEAR_VIEWS:])
 
 
