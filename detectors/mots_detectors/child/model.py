@@ -13,7 +13,8 @@ def ignore_own_deprecations(*packages: str) -> None:
     inside = rf"({'|'.join(packages)})(\.|$)"
     for category in (DeprecationWarning, FutureWarning):
         warnings.filterwarnings("ignore", category=category, module=inside)
-    warnings.filterwarnings("ignore", "torch.meshgrid")
+    # torch reports these two as its own, whoever called it.
+    warnings.filterwarnings("ignore", r"torch\.meshgrid|`torch\.jit\.\w+` is deprecated")
 
 
 def present_devices() -> list[str]:
