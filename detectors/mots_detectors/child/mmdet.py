@@ -14,6 +14,7 @@ from .model import detections, fill, ignore_own_deprecations, present_devices, s
 
 ignore_own_deprecations("mmdet", "mmcv", "mmengine")
 warnings.filterwarnings("ignore", r"\w+ is not installed", module=r"mmdet\.evaluation")  # its optional metrics
+warnings.filterwarnings("ignore", "invalid escape sequence", module=".*mmdet")  # as its docstrings are compiled
 warnings.filterwarnings("ignore", "To copy construct from a tensor", module="mmdet")
 
 import mmdet
