@@ -76,7 +76,7 @@ class Runtime:
             return OpenVinoBackend(self.precision, self.stopwatch)
         from mots.runtime.torch_backend import TorchBackend
 
-        return TorchBackend(self.device, self._wanted_precision, self._cuda_graphs)
+        return TorchBackend(self.device, self.precision, self._cuda_graphs)
 
     def network(self, blueprint: Blueprint) -> Network:
         loaded: list[Network] = []
